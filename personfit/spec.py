@@ -9,6 +9,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from personfit.errors import Refusal, TooLarge
 from personfit.limits import Limits
+from personfit.reading.json_text import unmarked
 from personfit.reading.options import ReadingOptions
 from personfit.records import Record
 
@@ -96,8 +97,8 @@ class Spec(ReadingOptions):
             if not Path(source).is_file():
                 raise Refusal("no_such_file", f"There is no spec at {source}. Check the path.")
             source = Path(source).read_bytes()
-        if isinstance(source, str | bytes):  # Windows editors put a byte order mark first.
-            source = (source.encode() if isinstance(source, str) else source).removeprefix(b"\xef\xbb\xbf")
+        if isinstance(source, str | bytes):
+            source = unmarked(source)
         return cls.parse({} if source is None else source)
 
     @property

@@ -11,6 +11,7 @@ from sqlalchemy.orm.util import has_identity
 from personfit.app.bodies import check_json
 from personfit.app.caller import Caller
 from personfit.errors import Refusal
+from personfit.reading.json_text import unmarked
 from personfit.spec import Spec
 from personfit.store import uploads
 from personfit.store.tables import Upload, new_id
@@ -36,7 +37,7 @@ def read_spec(caller: Caller, part: UploadFile | str | None) -> Spec:
         return Spec()
     text = part.encode() if isinstance(part, str) else part.file.read(settings.spec_bytes + 1)
     check_json(text, settings.spec_bytes, settings.limits)
-    return Spec.parse(text.removeprefix(b"\xef\xbb\xbf"))  # Windows editors put this mark first.
+    return Spec.parse(unmarked(text))
 
 
 @contextmanager

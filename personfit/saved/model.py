@@ -19,6 +19,7 @@ from personfit.cutoffs.newcomers import DEPENDABLE
 from personfit.errors import Refusal
 from personfit.limits import DEFAULT_LIMITS, Limits
 from personfit.parallel import one_blas_thread
+from personfit.reading.json_text import unmarked
 from personfit.records import Note, Record
 from personfit.responses import Column
 from personfit.sample import canonical_order
@@ -168,7 +169,7 @@ def document_of(source: Mapping[str, Any] | str | os.PathLike[str]) -> Mapping[s
 
 def parse_document(content: bytes) -> dict[str, Any]:
     try:
-        document = from_json(content.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        document = from_json(unmarked(content), allow_inf_nan=False)
     except ValueError as error:
         raise Refusal("invalid_model", f"The model is not JSON, or is cut short: {error}.") from None
     if not isinstance(document, dict):

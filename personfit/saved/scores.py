@@ -18,6 +18,7 @@ from personfit.explanation import Explanation, explain_all
 from personfit.limits import Limits
 from personfit.reading.answers import code_answers
 from personfit.reading.fhir import FhirResponse, is_fhir, read_fhir
+from personfit.reading.json_text import unmarked
 from personfit.reading.names import fold
 from personfit.records import Note, Record
 from personfit.saved.model import SavedModel
@@ -94,7 +95,7 @@ def _plain(value: Any) -> Any:
 
 def parse_request(body: bytes) -> Any:
     """One JSON document, or one on each line."""
-    body = body.removeprefix(b"\xef\xbb\xbf")
+    body = unmarked(body)
     try:
         return from_json(body, allow_inf_nan=False)
     except ValueError as error:
