@@ -197,3 +197,23 @@ def test_damage_gives_a_refusal_or_a_reading_and_nothing_else(desk, form):
         except Refusal:
             refused += 1
     assert refused
+
+
+def test_intervals_periods_and_durations_are_named_as_in_a_csv(desk):
+    frame = pd.DataFrame(desk.ratings(40, 3), columns=["a", "b", "c"])
+    ages = pd.Series(range(20, 60)).where(frame.index != 3)
+    months = pd.period_range("2024-01", periods=40, freq="M")
+    groups = {
+        "cut": pd.cut(ages, [0, 30, 45, 99]),
+        "qcut": pd.qcut(ages, 3),
+        "interval": pd.interval_range(0, 40, closed="left"),
+        "month": months,
+        "quarter": pd.Categorical(months.asfreq("Q")),
+        "wait": pd.to_timedelta(ages, "D"),
+    }
+    frame, spec = frame.assign(**groups), {"items": ["a", "b", "c"], "groups": list(groups)}
+    written = desk.read(frame.to_csv(index=False), **spec).groups
+    assert written["cut"][0].as_py() == "(0, 30]"
+    for source in (frame, pa.Table.from_pandas(frame)):
+        for name, cells in desk.read(source, **spec).groups.items():
+            assert cells.fill_null("").to_pylist() == written[name].to_pylist()

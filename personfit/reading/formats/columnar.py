@@ -45,7 +45,28 @@ def arrow_of(frame: Any, limits: Limits) -> pa.Table:
         named = [name for name in index.names if name is not None and name not in frame.columns]
         series = [(name, index.get_level_values(name)) for name in named] + list(frame.items())
         frame = pa.table([_array(values) for _, values in series], [str(name) for name, _ in series])
+    for at, column in enumerate(frame.schema):
+        if _is_span(column.type):
+            frame = frame.set_column(at, column.name, _as_pandas_writes(frame.column(at)))
     return frame
+
+
+def _is_span(kind: pa.DataType) -> bool:
+    """An interval, as from `pd.cut`, a period or a duration. Arrow holds only the numbers behind them."""
+    if pa.types.is_dictionary(kind):
+        return _is_span(kind.value_type)
+    return getattr(kind, "extension_name", "").startswith("pandas.") or bool(pa.types.is_duration(kind))
+
+
+def _as_pandas_writes(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    def written(part: pa.Array) -> pa.Array:
+        if pa.types.is_dictionary(part.type):
+            names = written(part.dictionary)
+            return pa.DictionaryArray.from_arrays(part.indices, names, ordered=part.type.ordered)
+        values = part.to_pandas()
+        return pa.array(values.astype(str).to_numpy(object), pa.string(), mask=values.isna().to_numpy())
+
+    return pa.chunked_array([written(part) for part in cells.chunks or [cells.combine_chunks()]])
 
 
 def _batch_rows(columns: int) -> int:
