@@ -33,6 +33,7 @@ from personfit.reading.options import ReadingOptions
 from personfit.reading.proposal.profiles import sample
 from personfit.reading.proposal.propose import propose, propose_long
 from personfit.reading.selection import Selection, check_spec_size, select
+from personfit.reading.summary_rows import drop_summary_rows
 from personfit.reading.table import Batch, Table, text_chunks
 from personfit.responses import Column, Responses
 
@@ -47,7 +48,7 @@ def read_responses(
 ) -> Responses:
     request = Request(options, limits, dictionary, columns)
     with open_rows(source, request) as table, ThreadPoolExecutor(2) as aside:
-        chosen = _choose(table, request)
+        chosen = _choose_respondents(table, source, request)
         digest = aside.submit(_file_digest, Path(source)) if isinstance(source, str | os.PathLike) else None
         table.batches = _read_ahead(table.batches, aside)
         responses = code_table(table, chosen, options.missing, limits, columns)
@@ -87,7 +88,7 @@ def read_own_columns(
     """Every column as text, with the rows that `read_responses` gives."""
     request = Request(options, limits, dictionary, columns)
     with open_rows(source, request) as table:
-        _choose(table, request)
+        _choose_respondents(table, source, request)
         chunks: list[list[pa.Array]] = [[] for _ in table.fields]
         for batch in table.batches:
             for column, cells in zip(chunks, batch, strict=True):
@@ -114,6 +115,20 @@ def open_rows(source: Source, request: Request) -> Iterator[Table]:
             widen(table, options, request.limits)
             add_unanswered(table, request.columns or [])
         yield table
+
+
+def _choose_respondents(table: Table, source: Source, request: Request) -> Selection:
+    """`_choose`, and leave out the rows that summarise the others."""
+
+    @contextmanager
+    def again() -> Iterator[Table]:
+        with open_rows(source, request) as same:
+            _choose(same, request)
+            yield same
+
+    chosen = _choose(table, request)
+    drop_summary_rows(table, chosen, again)
+    return chosen
 
 
 def _choose(table: Table, request: Request) -> Selection:

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from personfit.reading.aggregates import could_be_name, kind_of
 from personfit.reading.cells import NON_ANSWER, Rule, Unreadable, is_blank, meanings, number
 from personfit.reading.ranges import stray_codes
 from personfit.reading.table import Cells, Field, Table, distinct, pruned
@@ -135,12 +137,29 @@ def sample(table: Table) -> tuple[list[Profile], bool]:
     """The profiles of the first rows, and whether those are all."""
     rows = min(SAMPLE_ROWS, max(200, SAMPLE_CELLS // len(table.fields)))
     batches, whole = table.peek(rows)
+    columns = [_first([batch[at] for batch in batches], rows) for at in range(len(table.fields))]
+    respondents = _between_summaries(*columns[0])
     profiles = []
-    for at, field in enumerate(table.fields):
-        profile = Profile(at, field, *_first([batch[at] for batch in batches], rows))
+    for at, (field, (values, which)) in enumerate(zip(table.fields, columns, strict=True)):
+        if len(which[respondents]) < len(which):
+            used, which = np.unique(which[respondents], return_inverse=True)
+            values = [values[index] for index in used]
+        profile = Profile(at, field, values, which)
         profile.left_out = field.not_an_item or _named_otherwise(field)
         profiles.append(profile)
     return profiles, whole and table.has_all_fields
+
+
+def _between_summaries(labels: list[str], which: NDArray[Any]) -> slice:
+    """Totals and means would be proposed as missing codes. Whether they are summaries is for the reader."""
+    counts = np.bincount(which)
+
+    def summaries(indices: NDArray[Any]) -> int:
+        run = [labels[at] for at in takewhile(lambda at: counts[at] == 1 and kind_of(labels[at]), indices)]
+        is_person = len(run) == 1 and could_be_name(run[0]) and kind_of(run[0]) in ("minimum", "maximum")
+        return len(run) if not is_person and len(run) < len(which) / 2 else 0
+
+    return slice(summaries(which), len(which) - summaries(which[::-1]))
 
 
 def _first(pieces: list[Cells], rows: int) -> tuple[list[str], NDArray[Any]]:

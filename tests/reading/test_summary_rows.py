@@ -1,0 +1,156 @@
+"""Typed summary rows are left out, and respondents with such names are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from personfit.reading.options import ReadingOptions
+from personfit.reading.preview import preview
+from personfit.reading.reader import read_own_columns
+
+ITEMS = [f"q{j}" for j in range(1, 7)]
+SPEC = {"id": "id", "items": ITEMS}
+SUMMARIES = {
+    "Median": lambda frame: frame.median().round().astype(int),
+    "MODE": lambda frame: frame.mode().iloc[0],
+    "Min": pd.DataFrame.min,
+    "max.": pd.DataFrame.max,
+    "Max": pd.DataFrame.max,
+    "Grand Total": pd.DataFrame.sum,
+    "N": pd.DataFrame.count,
+    "Mean score:": lambda frame: frame.mean().round(2),
+    "Average (rounded)": lambda frame: frame.mean().round().astype(int),
+    "Std. Dev.": pd.DataFrame.std,
+    "Summe": pd.DataFrame.sum,
+    "N missing": lambda frame: frame.isna().sum(),
+}
+
+
+def summary(label, answers, like=None):
+    return [label, *SUMMARIES[like or label](pd.DataFrame(answers))]
+
+
+def named(rows):
+    letters = str.maketrans("0123456789", "aeioulmnrs")
+    return [rows[0], *([row[0].translate(letters), *row[1:]] for row in rows[1:])]
+
+
+@pytest.fixture
+def answers(desk):
+    return desk.ratings()
+
+
+@pytest.mark.parametrize("label", SUMMARIES)
+@pytest.mark.parametrize("row", [1, 201])
+def test_a_summary_gives_the_clean_result_and_a_note(desk, answers, label, row):
+    rows = desk.table(answers)
+    rows.insert(row, summary(label, answers))
+    read = desk.read(rows, **SPEC)
+    assert np.array_equal(read.answers, answers)
+    assert read.ids.to_pylist() == [f"p{i}" for i in range(200)]
+    assert [(note.code, f"{row} ('{label}')" in note.message) for note in read.notes] == [
+        ("summary_rows", True)
+    ]
+
+
+@pytest.mark.parametrize("spec", [SPEC, {"items": ITEMS}, {}])
+def test_blocks_at_both_ends_with_any_spec(desk, answers, spec):
+    header, *rows = desk.table(answers)
+    head, foot = ([summary(label, answers) for label in part] for part in (["N"], ["Min", "Max", "Summe"]))
+    path = desk.file([header, *head, *rows, [""] * 7, *foot])
+    assert np.array_equal(desk.read(path, **spec).answers, answers)
+    assert read_own_columns(path, ReadingOptions(**spec))["id"].to_pylist() == [row[0] for row in rows]
+    shown = preview(path)
+    assert (shown.spec, shown.rows) == (SPEC, 200)
+
+
+def test_what_pandas_describes_with_a_number_for_the_id(desk, answers):
+    frame = pd.DataFrame(answers, columns=ITEMS).assign(id=range(200))
+    assert np.array_equal(desk.read(pd.concat([frame, frame.describe()]).to_csv(), **SPEC).answers, answers)
+
+
+def test_gaps_and_missing_codes_may_count_or_not(desk, answers):
+    answers[:9, 0] = 9
+    rows = desk.table(answers)
+    gapped = np.where(answers == 9, np.nan, answers)
+    for source in (answers, gapped):
+        foot = [summary(label, source) for label in ("N", "Max", "Summe")]
+        assert len(desk.read([*rows, *foot], **SPEC, missing=[9]).answers) == 200
+
+
+def test_a_file_of_many_batches_and_a_saved_model(desk):
+    answers = desk.ratings(150_000)
+    header, *rows = desk.table(answers)
+    columns = desk.read([header, *rows[:200]], **SPEC).columns
+    read = desk.read([header, *rows, summary("Median", answers)], id="id", columns=columns)
+    assert np.array_equal(read.answers, answers)
+
+
+@pytest.mark.parametrize("name", ["Max", "Min", "N", "SD", "Sum", "Maxine", ""])
+@pytest.mark.parametrize("row", [1, 100, 200])
+@pytest.mark.parametrize("ids", [named, list])
+def test_a_respondent_of_that_name_is_kept(desk, answers, name, row, ids):
+    answers[row - 1] = [1, 3, 2, 0, 4, 2]
+    rows = ids(desk.table(answers))
+    rows[row][0] = name
+    read = desk.read(rows, **SPEC)
+    assert np.array_equal(read.answers, answers)
+    assert not read.notes
+
+
+def test_max_counts_in_the_total_below_him(desk, answers):
+    answers[-1] = [1, 3, 2, 0, 4, 2]
+    rows = named(desk.table(answers))
+    rows[-1][0] = "Max"
+    assert np.array_equal(desk.read([*rows, summary("Summe", answers)], **SPEC).answers, answers)
+
+
+def test_among_names_a_lone_min_is_in_doubt(desk, answers):
+    rows = named(desk.table(answers))
+    least, most, total = (summary(label, answers) for label in ("Min", "Max", "Summe"))
+    for foot in ([least], [least, total]):
+        refusal = desk.refusal([*rows, *foot], **SPEC)
+        assert refusal.code == "summary_row"
+        assert "Row 201 ('Min') holds the minimum" in refusal.detail
+    for foot in ([least, most], [summary("Median", answers)], [summary("N", answers)]):
+        assert len(desk.read([*rows, *foot], **SPEC).answers) == 200
+
+
+def test_a_few_respondents_are_never_a_summary(desk, answers):
+    columns = desk.read(desk.table(answers), **SPEC).columns
+    rows = [["id", *ITEMS], ["Min", *[0] * 6], ["Max", *[4] * 6]]
+    assert len(desk.read(rows, id="id", columns=columns).answers) == 2
+
+
+def test_a_category_is_no_label(desk, answers):
+    answers[-1] = summary("Average (rounded)", answers[:-1])[1:]
+    header, *rows = desk.table(answers)
+    rows = [[("Low", "Average")[i % 2], *row[1:]] for i, row in enumerate(rows)]
+    assert len(desk.read([header, *rows], items=ITEMS).answers) == 200
+
+
+@pytest.mark.parametrize(
+    ("label", "like", "row", "cause"),
+    [
+        ("Median", "Max", 201, "does not hold the median"),
+        ("Median", "Median", 101, "stands among the respondents"),
+        ("", "Median", 201, "could be a respondent"),
+        ("Keskiluku", "Median", 1, "could be a respondent"),
+    ],
+)
+def test_a_doubtful_row_is_refused_by_its_cause(desk, answers, label, like, row, cause):
+    rows = desk.table(answers)
+    rows.insert(row, summary(label, answers, like))
+    detail = desk.refusal(rows, **SPEC).detail
+    assert detail.startswith(f"Row {row} (")
+    assert cause in detail
+
+
+def test_an_unknown_summary_does_not_slip_in_with_known_ones(desk, answers):
+    rows = [*desk.table(answers), ["IQR", 2, 1, 2, 2, 1, 2], summary("Summe", answers)]
+    assert "Row 201 ('IQR')" in desk.refusal(rows, **SPEC).detail
+
+
+def test_the_bound_of_the_scale_is_no_respondent(desk, answers):
+    answers[:, 0] = np.minimum(answers[:, 0], 3)
+    assert desk.refusal([*desk.table(answers), ["Max", *[4] * 6]], **SPEC).code == "summary_row"
