@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from personfit.errors import Refusal, listed
 from personfit.limits import Limits
 from personfit.reading.cells import NON_ANSWER, Rule, meaning
+from personfit.reading.ends import false_ends
 from personfit.reading.names import quoted
 from personfit.reading.options import LARGEST_CODE
 from personfit.reading.selection import Item
@@ -79,6 +80,7 @@ def item_ranges(items: Sequence[Item], codes: NDArray[Any], limits: Limits, note
     _refuse_strays([[items[j].rule for j in pool] for pool in pools.values()], items, codes, limits)
     for (scale, rated), pool in pools.items():
         if rated:
+            _refuse_false_ends(pool, items, codes)
             spans |= _shared(scale, {j: items[j].rule for j in pool}, codes, notes)
     return [(0, 1) if item.rule.key is not None else spans[j] for j, item in enumerate(items)]
 
@@ -169,9 +171,7 @@ def _refuse_strays(
     if found:
         every = sorted({code for _, own in found for code in own})
         rule, (code, *_) = found[0]
-        culprits = {id(rule) for rule, _ in found}
-        # `missing` holds for every item, so it would also erase the same code where it is an answer.
-        elsewhere = any(id(item.rule) not in culprits and item.rule.seen & set(every) for item in items)
+        elsewhere = _is_used_elsewhere(every, [rule for rule, _ in found], items)
         remedy = "empty those cells, as other items use the code" if elsewhere else "add them to `missing`"
         raise Refusal(
             "undeclared_codes",
@@ -182,6 +182,29 @@ def _refuse_strays(
             "if they are typing errors or totals, correct the file.",
             codes=every,
         )
+
+
+def _refuse_false_ends(pool: list[int], items: Sequence[Item], codes: NDArray[Any]) -> None:
+    rules = [items[j].rule for j in pool]
+    if found := false_ends([codes[j] for j in pool], {code for rule in rules for code in rule.seen}):
+        names = listed([quoted(rule.name) for rule in rules if rule.seen & set(found)], 5)
+        remedy = "add them to `missing`"
+        if _is_used_elsewhere(found, rules, items):
+            remedy += ", or empty those cells if they are answers to the other items that hold them"
+        raise Refusal(
+            "undeclared_codes",
+            f"The code(s) {listed(found)} in {names} do not behave as the end of the scale: those who give "
+            "them answer the other items as everyone does. "
+            f"If they mean no answer, such as 'not applicable', {remedy}; if they are answers, give `range`, "
+            "or `key` for the choices of an exam.",
+            codes=found,
+        )
+
+
+def _is_used_elsewhere(found: list[int], culprits: list[Rule], items: Sequence[Item]) -> bool:
+    """`missing` holds for every item, so it would also erase the same code where it is an answer."""
+    own = set(culprits)
+    return any(item.rule not in own and item.rule.seen & set(found) for item in items)
 
 
 def _rare_in(rules: list[Rule], rows: list[NDArray[Any]], strays: set[int]) -> set[int]:

@@ -8,10 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from personfit.reading.ends import false_ends
 from personfit.reading.names import fold
 from personfit.reading.proposal.profiles import Profile
 from personfit.reading.proposal.wording import order_labels
-from personfit.reading.ranges import rare_ends, stray_codes
+from personfit.reading.ranges import NO_ANSWER, rare_ends, stray_codes
 
 FEWEST_ITEMS = 3
 _AT_OCCASION = re.compile(
@@ -45,6 +46,15 @@ class Block:
         )
         offered = {code for m in self.members for code in (*m.field.labels, *m.field.choices.values())}
         return sorted([*apart, *(code for code in rare if code not in offered)])
+
+    @cached_property
+    def false_ends(self) -> list[int]:
+        """The common codes next to the scale that the reader would refuse as well."""
+        if self.is_text or any(member.field.labels or member.field.choices for member in self.members):
+            return []
+        seen = {code for member in self.members for code in member.codes}.difference(self.strays)
+        codes = [np.nan_to_num(member.numbers(), nan=NO_ANSWER) for member in self.members]
+        return false_ends([own.clip(NO_ANSWER, 127).astype(np.int8) for own in codes], seen)
 
 
 def find_blocks(profiles: list[Profile]) -> list[Block]:

@@ -8,14 +8,20 @@ import numpy as np
 
 from personfit.errors import listed
 from personfit.limits import Limits
-from personfit.reading.cells import meaning, meanings
+from personfit.reading.cells import meaning, meanings, number
 from personfit.reading.layout import event_column
 from personfit.reading.names import Names, fold, quoted
 from personfit.reading.options import ReadingOptions
 from personfit.reading.proposal.blocks import Block, find_blocks
 from personfit.reading.proposal.profiles import MOST_CATEGORIES, Profile
 from personfit.reading.proposal.record import Proposal
-from personfit.reading.proposal.scoring import kept_strays, label_orders, missing_codes, reversed_items
+from personfit.reading.proposal.scoring import (
+    kept_strays,
+    label_orders,
+    missing_codes,
+    reversed_items,
+    unrated_codes,
+)
 from personfit.reading.proposal.wording import order_labels
 from personfit.reading.table import Table
 
@@ -81,7 +87,8 @@ def propose(table: Table, profiles: list[Profile], limits: Limits, given: Readin
     reverse = [name for block in blocks for name in reversed_items(block, labels, proposal)]
     first = next(iter(labels.values()), None)
     shared = len(labels) == len(items) and all(order == first for order in labels.values())
-    optional: dict[str, Any] = {"missing": missing, "labels": first if shared else labels, "reverse": reverse}
+    optional: dict[str, Any] = {"missing": list(dict.fromkeys([*unrated_codes(blocks, proposal), *missing]))}
+    optional |= {"labels": first if shared else labels, "reverse": reverse}
     optional["range"] = kept_strays(blocks, missing, proposal)
     spec |= {key: value for key, value in optional.items() if value}
     _events(table, profiles, items, proposal)
@@ -112,8 +119,16 @@ def propose(table: Table, profiles: list[Profile], limits: Limits, given: Readin
 def _is_filler(profile: Profile, table: Table) -> bool:
     """A column that nobody could take for an item."""
     if table.format == "fhir":
-        return not profile.field.choices and (profile.kind != "codes" or bool(profile.field.not_an_item))
+        is_rated = profile.kind == "codes" or _is_mistyped_rating(profile)
+        return not profile.field.choices and (not is_rated or bool(profile.field.not_an_item))
     return profile.field.nameless and (profile.kind == "empty" or len(profile.counts) == len(profile.which))
+
+
+def _is_mistyped_rating(profile: Profile) -> bool:
+    """Among a few respondents, one word is enough to make a column of codes look like text."""
+    words = sum(count for value, count in profile.counts.items() if number(value) is None)
+    is_small = max(map(abs, profile.codes), default=0) <= MOST_CATEGORIES
+    return bool(profile.codes) and is_small and 0 < words <= profile.counts.total() / 4
 
 
 def _names(profiles: list[Profile]) -> list[str]:

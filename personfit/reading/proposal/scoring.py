@@ -27,6 +27,24 @@ def missing_codes(blocks: list[Block], proposal: Proposal) -> list[int | str]:
     return [*codes, *dict.fromkeys(words)]
 
 
+def unrated_codes(blocks: list[Block], proposal: Proposal) -> list[int]:
+    """The codes next to a scale that behave as no answer throughout every scale that holds them."""
+    found = {code for block in blocks for code in block.false_ends}
+    if found:
+        proposal.doubt(
+            "false_end",
+            f"{listed(sorted(found))} may mean no answer, such as 'not applicable': those who give it answer "
+            "the other items as everyone does. Check that it is in `missing`, or else within `range`.",
+        )
+    for block in blocks:
+        holders = Counter(code for member in block.members for code in member.codes)
+        # In a few items only, it may be the last choice of the longer questions in an exam.
+        found -= holders.keys() - {
+            code for code in block.false_ends if holders[code] > len(block.members) / 2
+        }
+    return sorted(found)
+
+
 def kept_strays(blocks: list[Block], missing: list[int | str], proposal: Proposal) -> dict[str, list[int]]:
     """The ranges of items with an odd code that `missing` cannot hold, since it is another scale's answer."""
     ranges = {}
@@ -106,7 +124,7 @@ def reversed_items(block: Block, labels: dict[str, list[str]], proposal: Proposa
     codes = np.column_stack(
         [_positions(m, labels[m.field.name]) if m.field.name in labels else m.numbers() for m in members]
     )
-    given = ~np.isnan(codes) & ~np.isin(codes, [] if block.is_text else block.strays)
+    given = ~np.isnan(codes) & ~np.isin(codes, [] if block.is_text else block.strays + block.false_ends)
     people = int(given.any(axis=1).sum())
     codes = np.where(given, codes, 0)
     if (
