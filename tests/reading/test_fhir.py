@@ -193,3 +193,17 @@ def test_published_examples_add_up(desk, shared, answers, form, total):
     read = desk.read(folder / f"{answers}.json", dictionary=folder / f"{form}.json")
     assert read.answers.shape == (1, 9)
     assert read.answers.sum() == total
+
+
+@pytest.mark.parametrize("above", ["// exported today", "# one\n# two", "```json"])
+def test_text_above_the_json_is_named(desk, above):
+    refusal = desk.refusal(f'{above}\n{{"resourceType": "QuestionnaireResponse"}}\n')
+    assert "below a comment or a code fence" in refusal.detail
+
+
+def test_one_bad_answer_among_few_does_not_drop_its_item(desk):
+    answers = desk.ratings(8).tolist()
+    answers[0][0] = float("inf")
+    items = [[{"linkId": f"q{j}", "answer": [{"valueInteger": a}]} for j, a in enumerate(r)] for r in answers]
+    given = [{"resourceType": "QuestionnaireResponse", "id": f"r{i}", "item": r} for i, r in enumerate(items)]
+    assert "'q0'" in desk.refusal(json.dumps(given)).detail

@@ -41,6 +41,7 @@ SIGNATURES = {
     "sas": rb"\x00{12}\xc2\xea\x81\x60",
     "a PDF": rb"%PDF",
     "a web page or XML": rb"(?i)\s*<(!doctype|html|\?xml)",
+    "JSON below a comment or a code fence": rb'\s*((//|/\*|#|```)[^\r\n]*+\s*+)++(\[\s*)?\{\s*"',
     "fhir": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*["}]',
 }
 DEFLATE_RATIO = 1032
