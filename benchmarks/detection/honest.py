@@ -4,7 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.detection.measures import flag_rates, percent, screened, slope_error, verdict
+from benchmarks.detection.measures import (
+    draw_with_styles,
+    flag_rates,
+    percent,
+    screened,
+    slope_error,
+    verdict,
+)
 from personfit.simulation.fitting import draw_categories
 from personfit.simulation.instruments import exam, questionnaire, symptom_scale, with_gaps
 
@@ -54,6 +61,10 @@ def guessing(truth, respondents, rng):
     return answers | (rng.random(answers.shape) < rng.uniform(0.15, 0.3, answers.shape[1]))
 
 
+def styled(truth, respondents, rng):
+    return draw_with_styles(truth, respondents, rng)[1]
+
+
 FAULTS = {
     "Trait skewed right": skewed,
     "Trait skewed left": partial(skewed, sign=-1),
@@ -62,7 +73,9 @@ FAULTS = {
     "All items in testlets of two": testlets,
     "Five near-duplicate pairs": repeated,
     "Guessing under a 2PL": guessing,
+    "Response styles": styled,
 }
+ONLY = {guessing: EXAM, styled: RATINGS}
 
 
 def clean(rng):
@@ -102,7 +115,7 @@ def wrong_model(rng):
             for respondents, samples in {500: 3, RESPONDENTS: 1}.items():
                 column = f"{name}, {respondents:,}"
                 row[column] = ""
-                if fault is not guessing or make is EXAM:
+                if ONLY.get(fault, make) is make:
                     lr, lz_star, share = np.mean(
                         [measure(make, fault, respondents) for _ in range(samples)], 0
                     )

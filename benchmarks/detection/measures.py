@@ -8,6 +8,7 @@ from personfit.simulation.fitting import draw_categories, draw_traits
 from personfit.spec import Spec
 
 ALPHA = 0.05
+STYLE_SPREAD = 0.4
 COMPARED = {"statistics": ["lz_star", "lr"], "diagnostics": False}
 
 
@@ -16,7 +17,19 @@ def draw(truth, respondents, rng):
     return traits, truth.instrument.answers(draw_categories(truth.model, traits, rng))
 
 
-def contaminated(truth, respondents, rate, affected_share, kinds, rng):
+def draw_with_styles(truth, respondents, rng):
+    """Each rater stretches or shrinks the items' thresholds about their middle, which is not how the mixture
+    models it. The spread is about that of real personality inventories.
+    """
+    model, traits = truth.model, draw_traits(truth.model, respondents, rng)
+    intercepts = model.parameters[:, 1:]
+    middles = intercepts.mean(axis=1, keepdims=True)
+    own = middles + (intercepts - middles) * rng.lognormal(0, STYLE_SPREAD, (respondents, 1, 1))
+    opinions = model.slopes * traits[:, model.scale_of] + rng.logistic(size=own.shape[:2])
+    return traits, truth.instrument.answers((opinions[:, :, None] + own > 0).sum(axis=2, dtype=np.int8))
+
+
+def contaminated(truth, respondents, rate, affected_share, kinds, rng, draw=draw):
     traits, answers = draw(truth, respondents, rng)
     return make_aberrant(truth.instrument, answers, traits, rate, affected_share, kinds, rng)
 

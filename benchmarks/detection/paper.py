@@ -85,20 +85,21 @@ def _accuracies(items, rate, rng):
     truth, traits, clean, answers, _ = _samples(items, rate, 0.5, rng)
     found = screened(truth, answers, rng, statistics=["lr"], cutoffs={"lr": [None, 0]}).respondents
     posterior = np.tensordot([1 - rate, rate], knowing_the_truth(truth, answers, items // 2), 1)
-    oracle = posterior @ NODES / posterior.sum(axis=1)
-    estimates = [clean.respondents.theta, found.theta, found.theta_robust, oracle]
-    return [np.mean((estimate >= CUT) == (traits >= CUT)) for estimate in estimates]
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    estimates = [clean.respondents.theta, found.theta, found.theta_robust, posterior @ NODES]
+    passes = [*(estimate >= CUT for estimate in estimates), posterior @ (NODES >= CUT) > 0.5]
+    return [np.mean(passed == (traits >= CUT)) for passed in passes]
 
 
 def classification(rng):
     for items, rate in product(LENGTHS, RATES):
-        accuracies = np.mean([_accuracies(items, rate, rng) for _ in range(REPLICATIONS)], axis=0)
+        accuracies = np.mean([_accuracies(items, rate, rng) for _ in range(4 * REPLICATIONS)], axis=0)
         clean, standard = accuracies[:2]
-        regained, at_best = (accuracies[2:] - standard) / (clean - standard)
+        regained, *at_best = (accuracies[2:] - standard) / (clean - standard)
         yield {
             "Items, aberrant": f"{items}, {rate:.0%}",
             "Accuracy: clean, theta, theta_robust": ", ".join(map(percent, accuracies[:3])),
             "Won back": percent(regained),
-            "Knowing the truth": percent(at_best),
+            "Knowing the truth: mean, best rule": ", ".join(map(percent, at_best)),
             "Target": verdict(accuracy=regained >= 0.5),
         }

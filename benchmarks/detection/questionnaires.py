@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.detection.measures import beyond, contaminated, screened, verdict
+from benchmarks.detection.measures import beyond, contaminated, draw, draw_with_styles, screened, verdict
 from personfit.mixture.behaviours import FINDINGS
 from personfit.parallel import one_blas_thread
 from personfit.simulation.aberrant import FITTING, KINDS, PAPER_KINDS
@@ -15,20 +15,22 @@ ONE_SCALE, THREE_SCALES = partial(questionnaire, 20), partial(questionnaire, 30,
 NEWCOMERS = 16_000
 """Power is measured on these, half of them aberrant, since a sample has too few of each kind."""
 MIXED = {
-    "Mixed, 30% of 20": (ONE_SCALE, 2000, 0.3),
-    "Mixed, 60% of 20": (ONE_SCALE, 2000, 0.6),
-    "Mixed, 50% of 30": (THREE_SCALES, 2000, 0.5),
-    "200 people, 50% of 20": (ONE_SCALE, 200, 0.5),
+    "Mixed, 30% of 20": (ONE_SCALE, 2000, 0.3, draw),
+    "Mixed, 60% of 20": (ONE_SCALE, 2000, 0.6, draw),
+    "Mixed, 50% of 30": (THREE_SCALES, 2000, 0.5, draw),
+    "Styles, 50% of 30": (THREE_SCALES, 2000, 0.5, draw_with_styles),
+    "200 people, 50% of 20": (ONE_SCALE, 200, 0.5, draw),
 }
-"""The instrument, its respondents, and the share of its items that an aberrant one's kind affects."""
+"""The instrument, its respondents, the share of its items that an aberrant one's kind affects, and how
+honest answers arise."""
 
 
-def _outcomes(make, respondents, affected_share, kinds, rate, newcomers, rng):
+def _outcomes(make, respondents, affected_share, draw, kinds, rate, newcomers, rng):
     """For each kind: the power of lr and of lz*, and how often `behaviour` is right for those flagged."""
     truth = make(rng)
-    answers, _ = contaminated(truth, respondents, rate, affected_share, kinds, rng)
+    answers, _ = contaminated(truth, respondents, rate, affected_share, kinds, rng, draw)
     screener = screened(truth, answers, rng, auto_reverse=False).screener
-    answers, kind_of = contaminated(truth, newcomers, 0.5, affected_share, kinds, rng)
+    answers, kind_of = contaminated(truth, newcomers, 0.5, affected_share, kinds, rng, draw)
     with one_blas_thread():
         found = screener.judge(answers)
     flags = [beyond(-found[f"{name}_p"], kind_of == FITTING) for name in ("lr", "lz_star")]
@@ -41,7 +43,7 @@ def _outcomes(make, respondents, affected_share, kinds, rate, newcomers, rng):
 def power(rng):
     columns = {
         "Alone, 50% of 20": [
-            next(_outcomes(ONE_SCALE, 2000, 0.5, [kind], 0.1, 6000, rng)) for kind in CARELESS
+            next(_outcomes(ONE_SCALE, 2000, 0.5, draw, [kind], 0.1, 6000, rng)) for kind in CARELESS
         ]
     }
     for label, case in MIXED.items():

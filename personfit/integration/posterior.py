@@ -24,6 +24,12 @@ class Posterior:
     products: Floats
     """E θθ': [scale, scale, row]."""
 
+    def split(self, count: int) -> list["Posterior"]:
+        """Into that many even runs of rows."""
+        rows = len(self.log_marginal) // count
+        runs = (slice(start, start + rows) for start in range(0, rows * count, rows))
+        return [Posterior(*(part[..., run] for part in vars(self).values())) for run in runs]
+
     @property
     def sds(self) -> Floats:
         return np.asarray(np.sqrt((np.diagonal(self.products).T - self.means**2).clip(0)))
@@ -51,7 +57,7 @@ def missed_by_propagation(posterior: Posterior, nodes: Floats) -> Floats:
     return np.asarray(pairs[np.triu_indices(len(means), k=1)].sum(axis=0))
 
 
-def _exponentiate(logs: Floats) -> Floats:
+def exponentiate(logs: Floats) -> Floats:
     """Turn [..., node, row] logarithms into values that peak at 1, in place, and return the peaks."""
     peaks: Floats = logs.max(axis=-2, keepdims=True)
     logs -= peaks
@@ -63,7 +69,7 @@ def _exponentiate(logs: Floats) -> Floats:
 
 def _normalise(logs: Floats, nodes: Floats) -> tuple[Floats, Floats, Floats]:
     """Turn [node, row] logarithms into weights, in place. Returns the log of their sum, E θ and E θ²."""
-    peak = _exponentiate(logs)
+    peak = exponentiate(logs)
     total, first, second = np.stack([nodes**0, nodes, nodes**2]) @ logs
     share = 1 / total
     logs *= share
@@ -82,7 +88,7 @@ def _two_scales(log_likelihoods: Floats, nodes: Floats, correlations: Floats) ->
     density = np.exp(-(across**2 - 2 * r * across * down + down**2) / (2 * (1 - r**2)))
     prior = (density / density.sum()).clip(np.finfo(nodes.dtype).tiny ** 0.6).astype(nodes.dtype)
     likelihoods = log_likelihoods.copy()
-    peaks = _exponentiate(likelihoods)
+    peaks = exponentiate(likelihoods)
     weights = likelihoods * (prior @ likelihoods[::-1])
     total = weights[0].sum(axis=0)
     weights /= total

@@ -15,7 +15,7 @@ from personfit.instrument import Instrument
 from personfit.records import Record
 
 FADE = 0.15
-"""The share of the items over which effort runs out."""
+"""The share of the items over which effort runs out, or comes back."""
 
 
 def _moves(instrument: Instrument, change: Callable[[Codes], Floats]) -> Floats:
@@ -92,6 +92,11 @@ def _either(instrument: Instrument) -> bool:
     return _rated(instrument) or _worded_both_ways(instrument)
 
 
+def _long(instrument: Instrument) -> bool:
+    """A questionnaire of which a quarter is enough answers to tell from fitting."""
+    return _either(instrument) and len(instrument.items) >= 16
+
+
 FINDINGS = {
     "random": "Several of these answers seem unrelated to the rest",
     "spuriously_high": "Some of these answers score higher than the rest would suggest",
@@ -120,19 +125,25 @@ class Way:
     """Of the trait, for what is spurious only in people on that side."""
     usual: float = 1
     """Its weight before the sample is seen."""
+    around: float | None = None
+    """Where all the answers of one stretch are replaced: its place, from 0 (the first item) to 1."""
+    mannered: bool = True
+    """False for what is itself a way of using the scale, and so a rival to the respondent's own manner."""
 
 
 WAYS = {
     "any_answer": Way("random", (0.2, 0.45, 0.9), _any, usual=4),
-    "safe_answer": Way("random", (0.25, 0.6), _near_middle, _no_middling_trait, usual=3),
+    "safe_answer": Way("random", (0.25, 0.55, 0.9), _near_middle, _no_middling_trait, usual=3),
     "highest": Way("spuriously_high", (0.22, 0.35, 0.5), _highest, side=-1),
     "lowest": Way("spuriously_low", (0.22, 0.35, 0.5), _lowest, side=1),
-    "middle": Way("midpoint", (0.4, 0.85), _middle, _rated),
-    "nearer_end": Way("extreme", (0.5, 0.9), _nearer_end, _rated),
+    "middle": Way("midpoint", (0.4, 0.85), _middle, _rated, mannered=False),
+    "nearer_end": Way("extreme", (0.5, 0.9), _nearer_end, _rated, mannered=False),
     "wording_ignored": Way("reverse_blind", (0.5, 0.95), _wording_ignored, _worded_both_ways),
     "agreeing": Way("acquiescent", (0.6,), _one_step_up, _worded_both_ways),
-    "giving_up": Way("fading", (0.25, 0.45, 0.65), _any),
-    "habit": Way("straight_line", (0.6, 1.0), None, _either),
+    "giving_up": Way("fading", (0.25, 0.45, 0.65), _any, around=1),
+    "warming_up": Way("random", (0.25, 0.45), _any, _long, usual=0.5, around=0),
+    "drifting": Way("random", (0.4,), _any, _long, usual=0.5, around=0.5),
+    "habit": Way("straight_line", (0.6, 1.0), None, _either, mannered=False),
 }
 
 
@@ -161,8 +172,9 @@ class Lapse(Record):
             return None
         items, widest = instrument.category_codes.shape
         rates = np.full(items, self.rate)
-        if self.way.behaviour == "fading":
-            rates = (((np.arange(items) + 0.5) / items - 1 + self.rate) / FADE + 0.5).clip(0, 1)
+        if (around := self.way.around) is not None:
+            reach = np.abs((np.arange(items) + 0.5) / items - around) / max(around, 1 - around)
+            rates = ((self.rate - reach) / FADE + 0.5).clip(0, 1)
         rates = rates[:, None, None]
         return np.asarray((1 - rates) * np.eye(widest) + rates * self.way.instead(instrument))
 

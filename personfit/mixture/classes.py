@@ -1,21 +1,27 @@
 """The likelihood of answers in each class of the mixture. A class is one more table of probabilities."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from personfit.arrays import MISSING, Bools, Codes, Floats
+from personfit.calibration.e_step import Expectations
 from personfit.instrument import Instrument
 from personfit.integration.indicators import Indicators
 from personfit.integration.posterior import Posterior, integrate
-from personfit.mixture.behaviours import Lapse
+from personfit.mixture.behaviours import Lapse, Way
 from personfit.mixture.habits import commonest_answer, longest_run
+from personfit.mixture.manners import Manners
 from personfit.mixture.mixture import Mixture
 from personfit.mixture.styles import Style
 from personfit.models.family import log_expit
 from personfit.models.model import Model
 
+COLUMNS = 4096
+"""Classes times rows."""
 IMPOSSIBLE = -1e4
 RAREST = 1e-12
 """No answer is less likely than this, which keeps sums in single precision accurate."""
@@ -25,7 +31,14 @@ SIDE_STEEPNESS = 6.0
 class Block:
     """Some respondents' answers, in the forms that the classes need."""
 
-    def __init__(self, answers: Codes, instrument: Instrument, mixture: Mixture, dtype: DTypeLike) -> None:
+    def __init__(
+        self,
+        answers: Codes,
+        instrument: Instrument,
+        mixture: Mixture,
+        manners: Manners | None,
+        dtype: DTypeLike,
+    ) -> None:
         model = mixture.model
         given, by_item = answers.T.copy(), instrument.categories(answers).T.copy()
         given[mixture.set_aside] = by_item[mixture.set_aside] = MISSING
@@ -35,6 +48,7 @@ class Block:
             return np.asarray(~(marked & ~lowest).any(axis=0) | ~(marked & ~highest).any(axis=0))
 
         self.indicators = Indicators(by_item, model, dtype)
+        self.manners = manners and manners.own(by_item, self.indicators)
         self.extreme = at_one_end(by_item != MISSING)
         """Having no symptoms, or getting everything right, is a trait and never a lapse."""
         self.habits: dict[bool, tuple[Indicators, Floats]] = {}
@@ -53,6 +67,7 @@ class Class(ABC):
     """People whose answers have the probabilities `p`, as [item, category, node]."""
 
     normal_traits = True
+    mannered = True
 
     def __init__(self, mixture: Mixture, honest: Floats, p: Floats) -> None:
         self._nodes, self._correlations = mixture.nodes, mixture.model.correlations
@@ -65,12 +80,25 @@ class Class(ABC):
         # With many classes, further sweeps cost much and change no ratio to speak of.
         return integrate(np.dstack(sums) if beside else sums[0], self._nodes, self._correlations, sweeps=1)
 
+    def expectations(self, block: Block, posterior: Posterior, members: Floats) -> Expectations:
+        """What its members tell the M-step about the model itself."""
+        own = Expectations.of(block.indicators, posterior, members)
+        counts = own.counts
+        if block.manners and self.mannered:
+            weights = posterior.weights * members.astype(posterior.weights.dtype)
+            counts = block.manners.untilted(counts, weights, self._p)
+        own = replace(own, counts=self._honest_counts(counts))
+        if self.normal_traits:
+            return own
+        return replace(own, respondents=0, traits=0 * own.traits, products=0 * own.products)
+
     @abstractmethod
-    def honest_counts(self, counts: Floats) -> Floats:
-        """From the counts of answers given, those that tell the M-step about the model itself."""
+    def _honest_counts(self, counts: Floats) -> Floats:
+        """From the counts of answers given, those that the model itself has to explain."""
 
     def _log_likelihoods(self, block: Block) -> Floats:
-        return block.indicators.sums(self._log_p)
+        sums = block.indicators.sums(self._log_p)
+        return block.manners.tilted(sums, self._p) if block.manners and self.mannered else sums
 
 
 class _Styled(Class):
@@ -80,15 +108,15 @@ class _Styled(Class):
         )
         self._power = np.exp(style.consistency)
 
-    def honest_counts(self, counts: Floats) -> Floats:
+    def _honest_counts(self, counts: Floats) -> Floats:
         """The same residuals, about the model's own probabilities."""
         people = counts.sum(axis=1, keepdims=True)
         return np.asarray(people * self._honest + self._power * (counts - people * self._p))
 
 
 class _Replacing(Class):
-    def __init__(self, mixture: Mixture, honest: Floats, transitions: Floats, side: int) -> None:
-        self._transitions = transitions
+    def __init__(self, mixture: Mixture, honest: Floats, transitions: Floats, way: Way) -> None:
+        self._transitions, self.mannered, side = transitions, way.mannered, way.side
         super().__init__(mixture, honest, self._transitions.mT @ honest)
         scales = mixture.model.scales
         self.normal_traits = not side
@@ -96,7 +124,7 @@ class _Replacing(Class):
             tilt = np.tile(log_expit(side * SIDE_STEEPNESS / scales * self._nodes)[:, None], (scales, 1, 1))
             self._tilt = tilt - integrate(tilt, self._nodes, self._correlations).log_marginal / scales
 
-    def honest_counts(self, counts: Floats) -> Floats:
+    def _honest_counts(self, counts: Floats) -> Floats:
         """What the answers would have been, by Bayes' rule."""
         return np.asarray(self._honest * (self._transitions @ (counts / self._p)))
 
@@ -108,13 +136,15 @@ class _Replacing(Class):
 
 
 class _Habitual(Class):
+    mannered = False
+
     def __init__(self, mixture: Mixture, honest: Floats, rate: float) -> None:
         self._unbroken = rate == 1
         otherwise = honest if self._unbroken else (1 - rate) * honest
         super().__init__(mixture, honest, otherwise)
         self._gain = np.log(1 if self._unbroken else rate + otherwise) - self._log_p
 
-    def honest_counts(self, counts: Floats) -> Floats:
+    def _honest_counts(self, counts: Floats) -> Floats:
         """These people are left out: which answers are their own is known only row by row."""
         return np.zeros_like(counts)
 
@@ -124,6 +154,12 @@ class _Habitual(Class):
         sums += marked.sums(self._gain)
         sums[0] += log_prior.astype(sums.dtype)
         return sums
+
+
+def in_groups(classes: Sequence[Class], rows: int) -> list[Sequence[Class]]:
+    """As many as are best integrated in one call."""
+    together = max(1, COLUMNS // rows)
+    return [classes[start : start + together] for start in range(0, len(classes), together)]
 
 
 def style_classes(mixture: Mixture, instrument: Instrument) -> list[Class]:
@@ -137,7 +173,7 @@ def lapse_classes(mixture: Mixture, instrument: Instrument) -> list[Class]:
     def lapsing(lapse: Lapse) -> Class:
         if (transitions := lapse.transitions(instrument)) is None:
             return _Habitual(mixture, honest, lapse.rate)
-        return _Replacing(mixture, honest, transitions, lapse.way.side)
+        return _Replacing(mixture, honest, transitions, lapse.way)
 
     return [lapsing(lapse) for lapse in mixture.lapses]
 

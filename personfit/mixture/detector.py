@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from personfit.arrays import Codes, Floats
 from personfit.instrument import Instrument
 from personfit.mixture.behaviours import FINDINGS
-from personfit.mixture.classes import Block, Class, lapse_classes, style_classes
+from personfit.mixture.classes import Block, Class, in_groups, lapse_classes, style_classes
+from personfit.mixture.manners import Manners
 from personfit.mixture.mixture import Mixture
 from personfit.mixture.styles import Style, at_large
 from personfit.models.family import expit
 
-COLUMNS = 512
-"""Classes times rows, integrated in one call."""
 LEAST_SHARE = 0.005
 """A sample with nobody aberrant does not show that nobody can be."""
 
@@ -37,6 +36,7 @@ class Detector:
 
     def __init__(self, mixture: Mixture, instrument: Instrument) -> None:
         self._mixture, self._instrument = mixture, instrument
+        self._manners = Manners.of(mixture, instrument)
         loose, weights = zip(*at_large(instrument), strict=True)
         self._styles = style_classes(mixture, instrument)
         overall = mixture.replace(model=mixture.overall, styles=[Style(), *loose])
@@ -49,12 +49,16 @@ class Detector:
         self._alternative_weights = alternatives / alternatives.sum()
         self._shows = np.equal.outer(list(FINDINGS), [lapse.way.behaviour for lapse in mixture.lapses])
 
-    def detect(self, answers: Codes, dtype: DTypeLike = np.float64) -> Detection:
-        """In single precision, a row's last digits depend on the rows that it comes with."""
-        mixture, block = self._mixture, Block(answers, self._instrument, self._mixture, dtype)
+    def rough_lr(self, answers: Codes) -> Floats:
+        """In single precision, where a row's last digits depend on the rows that it comes with."""
+        block = Block(answers, self._instrument, self._mixture, self._manners, np.float32)
+        return self._lr(block, _mixed(_evaluate(self._lapses, block)[0], self._mixture.lapse_weights)[0])
+
+    def detect(self, answers: Codes) -> Detection:
+        mixture = self._mixture
+        block = Block(answers, self._instrument, mixture, self._manners, np.float64)
         styles, style_means = _evaluate(self._styles, block)
         lapses, lapse_means = _evaluate(self._lapses, block)
-        plain, *loose = _evaluate(self._plain_and_loose, block)[0]
 
         fitting, in_style = _mixed(styles, mixture.style_weights)
         aberrant, in_lapse = _mixed(lapses, mixture.lapse_weights)
@@ -63,15 +67,17 @@ class Detector:
         traits = (1 - p_aberrant) * np.einsum("cn,csn->sn", in_style, style_means)
         traits += p_aberrant * np.einsum("cn,csn->sn", in_lapse, lapse_means)
         behaviour = np.array(list(FINDINGS), object)[(self._shows @ in_lapse).argmax(axis=0)]
+        return Detection(self._lr(block, aberrant), p_aberrant, behaviour, traits)
 
+    def _lr(self, block: Block, aberrant: Floats) -> Floats:
+        plain, *loose = _evaluate(self._plain_and_loose, block)[0]
         lr = _mixed(np.array([aberrant, *loose]), self._alternative_weights)[0] - plain
-        return Detection(np.where(block.extreme, lr.clip(max=0), lr), p_aberrant, behaviour, traits)
+        return np.where(block.extreme, lr.clip(max=0), lr)
 
 
 def _evaluate(classes: Sequence[Class], block: Block) -> tuple[Floats, Floats]:
     """Log-likelihoods as [class, row], and mean traits as [class, scale, row]."""
-    together = max(1, COLUMNS // block.extreme.size)
-    groups = (classes[start : start + together] for start in range(0, len(classes), together))
+    groups = in_groups(classes, block.extreme.size)
     posteriors = (first.posterior(block, *beside) for first, *beside in groups)
     log_likelihoods, means = zip(*((each.log_marginal, each.means) for each in posteriors), strict=True)
     shape = (-1, len(classes), block.extreme.size)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import add
+from functools import partial, reduce
+from operator import add, call
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from personfit.calibration.m_step import maximise
 from personfit.calibration.priors import ItemPriors
 from personfit.instrument import Instrument
 from personfit.integration.posterior import Posterior
-from personfit.mixture.classes import IMPOSSIBLE, Block, Class, lapse_classes, style_classes
+from personfit.mixture.classes import IMPOSSIBLE, Block, Class, in_groups, lapse_classes, style_classes
+from personfit.mixture.manners import Manners
 from personfit.mixture.mixture import Mixture
 from personfit.mixture.weights import Weighing
 from personfit.parallel import blocks, in_parallel
@@ -41,13 +42,19 @@ class Fit:
     """[scale, row]: the posterior means under the model itself."""
     trait_sds: Floats
 
+    @property
+    def lapsers(self) -> float:
+        """The expected number of aberrant respondents."""
+        return float((1 - self.fitting).clip(0).sum())
+
 
 def fit_mixture(
     sample: Codes, instrument: Instrument, start: Mixture, priors: ItemPriors, on_step: Callable[[], None]
 ) -> Fit:
     """`start` holds the plain style, and then the others in opposite pairs."""
     row_blocks = blocks(len(sample))
-    answers = [Block(sample[rows], instrument, start, np.float32) for rows in row_blocks]
+    manners = Manners.of(start, instrument)
+    answers = [Block(sample[rows], instrument, start, manners, np.float32) for rows in row_blocks]
     extreme = np.concatenate([block.extreme for block in answers])
     nodes, styles = start.nodes, len(start.styles)
     density, start_log_p = np.exp(-(nodes**2) / 2), start.model.log_probabilities(nodes)
@@ -61,7 +68,7 @@ def fit_mixture(
         mixture = start.replace(model=model)
         classes = style_classes(mixture, instrument) + lapse_classes(mixture, instrument)
         posteriors = _posteriors(classes, answers)
-        log_likelihoods = np.hstack([[each.log_marginal for each in part] for part in posteriors])
+        log_likelihoods = np.block([[part.log_marginal for part in each] for each in posteriors])
         log_likelihoods[styles:, extreme] = IMPOSSIBLE
         weights, memberships, objective = weighing.weigh(log_likelihoods)
         objective += priors.penalty(model).value.sum()
@@ -74,8 +81,8 @@ def fit_mixture(
             _weighted(mixture, weights),
             objective,
             memberships[:styles].sum(axis=0),
-            np.hstack([part[0].means for part in posteriors], dtype=float),
-            np.hstack([part[0].sds for part in posteriors], dtype=float),
+            np.hstack([part.means for part in posteriors[0]], dtype=float),
+            np.hstack([part.sds for part in posteriors[0]], dtype=float),
         )
         if objective < best + ENOUGH_GAIN:
             break
@@ -88,8 +95,17 @@ def fit_mixture(
     return fit
 
 
-def _posteriors(classes: Sequence[Class], answers: Sequence[Block]) -> list[list[Posterior]]:
-    return list(in_parallel(lambda block: [each.posterior(block) for each in classes], answers))
+def _posteriors(classes: Sequence[Class], answers: Sequence[Block]) -> list[tuple[Posterior, ...]]:
+    """[class, block]."""
+
+    def of_group(group: Sequence[Class]) -> list[tuple[Posterior, ...]]:
+        first, *beside = group
+        return list(
+            zip(*(first.posterior(block, *beside).split(len(group)) for block in answers), strict=True)
+        )
+
+    groups = in_groups(classes, answers[0].extreme.size)
+    return [each for group in in_parallel(of_group, groups) for each in group]
 
 
 def _expect(
@@ -98,21 +114,13 @@ def _expect(
     posteriors: Sequence[Sequence[Posterior]],
     memberships: Sequence[Floats],
 ) -> Expectations:
-    def of_class(each: Class, block: Block, posterior: Posterior, members: Floats) -> Expectations:
-        own = Expectations.of(block.indicators, posterior, members)
-        own = replace(own, counts=each.honest_counts(own.counts))
-        if each.normal_traits:
-            return own
-        return replace(own, respondents=0, traits=0 * own.traits, products=0 * own.products)
-
-    def of_block(place: int) -> list[Expectations]:
-        return [
-            of_class(each, answers[place], posterior, members)
-            for each, posterior, members in zip(classes, posteriors[place], memberships[place], strict=True)
-            if members.sum() > NEGLIGIBLE
-        ]
-
-    return reduce(add, [own for part in in_parallel(of_block, range(len(answers))) for own in part])
+    parts = [
+        partial(each.expectations, block, posterior, members[place])
+        for place, each in enumerate(classes)
+        for block, posterior, members in zip(answers, posteriors[place], memberships, strict=True)
+        if members[place].sum() > NEGLIGIBLE
+    ]
+    return reduce(add, in_parallel(call, parts))
 
 
 def _weighted(mixture: Mixture, weights: Floats) -> Mixture:

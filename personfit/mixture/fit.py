@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
@@ -32,12 +32,17 @@ ECHO_ROUNDS = 3
 """A strong pair bends the trait towards itself, and hides weaker ones."""
 WORTH_DOUBTING = 0.01
 """The aberrant share above which another family is tried as an explanation."""
+COMMON_MANNERS = 0.05
+NOBODY = 0.1
+"""Of the respondents expected in a class."""
 RAREST_STYLE = 0.004
 PRIOR_LAPSERS = 20
 PRIOR_PART = 0.1
 """The lapses' prior weights count as so many people, and this part of those found: a kind that the sample
 lacks must still be caught in the next one."""
-LEAST_WEIGHT = 1e-3
+FEW_LAPSERS = 25
+"""Where no more are found, they still count in part. The most surprising answers of a small sample are what
+keep its slopes from running away, and discounting them costs more than they do."""
 
 
 def learn_mixture(
@@ -57,7 +62,7 @@ def learn_mixture(
     chosen = _subsample(categories, min(MOST_ROWS, MOST_CELLS // (free.scales * len(prior.nodes))))
 
     fit = _best_fit(sample[chosen], instrument, prior, priors, on_step)
-    weights = fit.fitting.clip(LEAST_WEIGHT)
+    weights = fit.fitting + (1 - fit.fitting) * (FEW_LAPSERS / (FEW_LAPSERS + fit.lapsers)) ** 2
     calibration = _robust(categories, categories[chosen], weights, standard, priors, on_step)
     return _for_scoring(fit, prior).replace(overall=calibration.model), calibration
 
@@ -90,14 +95,16 @@ def _best_fit(
         )
 
     fit = refit(prior, usual_styles(instrument))
+    if mannered := _with_manners(fit.mixture):
+        fit = refit(mannered)
     residuals = Residuals(fit, categories)
     for _ in range(ECHO_ROUNDS):
         if not (echoes := residuals.echoes()):
             break
-        fit = refit(fit.mixture.replace(set_aside=sorted(fit.mixture.set_aside + echoes)))
+        fit = refit(_in_use(fit).replace(set_aside=sorted(fit.mixture.set_aside + echoes)))
         residuals = Residuals(fit, categories)
     if facets := residuals.facets():
-        fit = refit(fit.mixture, facets)
+        fit = refit(_in_use(fit), facets)
     model = fit.mixture.model
     # These families make a surprising answer less rare, for everyone: by guessing, or by longer tails.
     lenient = "3pl" if model.categories.max() == 2 else "grm"
@@ -107,14 +114,37 @@ def _best_fit(
     return fit
 
 
-def _for_scoring(fit: Fit, prior: Mixture) -> Mixture:
+def _in_use(fit: Fit) -> Mixture:
+    """Without the lapses that nobody shows. A fitting class that explains more will not need them either."""
     mixture = fit.mixture
+    shown = mixture.lapse_weights >= min(NOBODY / max(fit.lapsers, NOBODY), mixture.lapse_weights.max())
+    return mixture.replace(lapses=list(compress(mixture.lapses, shown)))
+
+
+def _with_manners(mixture: Mixture) -> Mixture | None:
+    """A manner for everyone, in place of the styles that stand for one, if those are at all common."""
+    leanings = np.array([(style.extremeness, style.coarseness) for style in mixture.styles])
+    weights, others = mixture.style_weights, np.asarray(~leanings.any(axis=1))
+    if weights[~others].sum() < COMMON_MANNERS:
+        return None
+    # A respondent has one style at most, so each is weighed against the plain one alone.
+    sds = np.sqrt(weights @ leanings**2 / (weights[0] + weights @ (leanings != 0)))
+    return mixture.replace(
+        styles=list(compress(mixture.styles, others)),
+        overall=mixture.model,
+        manner_sds=tuple(sds.round(3).tolist()),
+    )
+
+
+def _for_scoring(fit: Fit, prior: Mixture) -> Mixture:
+    mixture, found = fit.mixture, fit.lapsers
     kept = (mixture.style_weights > RAREST_STYLE) | (np.arange(len(mixture.styles)) == 0)
-    found = float((1 - fit.fitting).clip(0).sum())
-    lapsers = found * mixture.lapse_weights + (PRIOR_LAPSERS + PRIOR_PART * found) * prior.lapse_weights
+    lapsers = (PRIOR_LAPSERS + PRIOR_PART * found) * prior.lapse_weights
+    lapsers[[prior.lapses.index(lapse) for lapse in mixture.lapses]] += found * mixture.lapse_weights
     return mixture.replace(
         styles=[style for style, keep in zip(mixture.styles, kept, strict=True) if keep],
         style_weights=mixture.style_weights[kept] / mixture.style_weights[kept].sum(),
+        lapses=prior.lapses,
         lapse_weights=lapsers / lapsers.sum(),
         share=found / len(fit.fitting),
     )

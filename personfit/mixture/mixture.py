@@ -1,5 +1,7 @@
 """A learned mixture: parameters and weights, and nobody's answers."""
 
+from math import ceil
+
 import numpy as np
 
 from personfit.arrays import Floats, Ints
@@ -14,13 +16,15 @@ PRIOR_SHARE = 0.05
 COARSER = 1.2
 """Than calibration's grid: a log-likelihood is then still good to 0.001."""
 FURTHEST_NODE = 4.8
+MANNER_DRAWS = 24
+"""So many manners stand for all in a simulated population."""
 
 
 class Mixture(Record):
     model: Model
     """Of honest answers, before any style. It may be of a freer family than the user's."""
     overall: Model
-    """Of the fitting respondents as a whole: the robust calibration."""
+    """Of the fitting respondents as a whole: the robust calibration, once there is one."""
     nodes: Floats
     styles: list[Style]
     """Together they are the fitting class. The first is the plain one."""
@@ -30,13 +34,29 @@ class Mixture(Record):
     """Among the aberrant."""
     share: float
     """Of respondents who are aberrant."""
+    manner_sds: tuple[float, float] = (0, 0)
+    """Of extremeness and of coarseness, where everyone has a manner of their own: see `manners`."""
     set_aside: list[int] = []
     """Items that echo an earlier one, and would count the same evidence twice."""
 
     def fitting_models(self, instrument: Instrument) -> list[tuple[Model, float]]:
         """What fitting respondents follow, and the share of them that follows each."""
-        models = [style.applied(self.model, instrument) for style in self.styles]
-        return list(zip(models, self.style_weights.tolist(), strict=True))
+        people = list(zip(self.styles, self.style_weights.tolist(), strict=True))
+        if any(self.manner_sds):
+            people = [
+                (style.replace(extremeness=ends, coarseness=coarse), share / draws)
+                for place, (style, share) in enumerate(people)
+                if (draws := ceil(share * MANNER_DRAWS))
+                for ends, coarse in _evenly_normal(draws, turn=place) * self.manner_sds
+            ]
+        return [(style.applied(self.model, instrument), share) for style, share in people]
+
+
+def _evenly_normal(count: int, turn: int) -> Floats:
+    """[point, 2]: a sunflower's spiral, spread as the standard normal is."""
+    places = np.arange(count)
+    angles = (places + turn) * np.pi * (3 - np.sqrt(5))
+    return np.asarray((np.sqrt(-2 * np.log((places + 0.5) / count)) * [np.cos(angles), np.sin(angles)]).T)
 
 
 def prior_mixture(instrument: Instrument, model: Model, most_answered: Ints | None = None) -> Mixture:

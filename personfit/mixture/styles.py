@@ -42,10 +42,15 @@ class Style(Record):
             model = shifted(model, self.facet)
         if not (self.consistency or self.extremeness or self.agreement or self.coarseness):
             return model
+        return _Tilted(**dict(model), power=np.exp(self.consistency), leanings=self.leanings(instrument))
+
+    def leanings(self, instrument: Instrument) -> Floats:
+        """[item, category]: what is added to the log-probabilities."""
         side = 2 * (instrument.category_codes / instrument.spans[:, None]) - 1
         side[instrument.is_reversed] *= -1
-        leanings = self.extremeness * np.abs(side) + self.agreement * side + self.coarseness * (side % 1 == 0)
-        return _Tilted(**dict(model), power=np.exp(self.consistency), leanings=leanings)
+        return np.asarray(
+            self.extremeness * np.abs(side) + self.agreement * side + self.coarseness * (side % 1 == 0)
+        )
 
 
 def shifted(model: Model, amounts: ArrayLike) -> Model:

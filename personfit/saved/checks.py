@@ -14,6 +14,7 @@ from personfit.explanation import explain_all
 from personfit.instrument import Instrument
 from personfit.integration.grid import BOUND
 from personfit.limits import Limits
+from personfit.mixture.manners import STANDINGS
 from personfit.mixture.mixture import Mixture
 from personfit.models import FAMILIES
 from personfit.models.family import ABSENT
@@ -37,6 +38,7 @@ MOST_NODES = 1500
 MOST_CELLS = 2**25
 """Of a table over items, categories and nodes."""
 MOST_CLASSES = 100
+WIDEST_MANNERS = 3
 TRIAL_ROWS = 64
 
 
@@ -119,13 +121,16 @@ def _mixture_rules(instrument: Instrument, mixture: Mixture) -> Rules:
     yield nodes.ndim == 1 and 2 < len(nodes) <= MOST_NODES and classes <= MOST_CLASSES, damaged
     yield 2 < -nodes[0] <= BOUND and 2 < nodes[-1] <= BOUND, damaged
     yield np.allclose(nodes, np.linspace(nodes[0], nodes[-1], len(nodes))), damaged
-    yield classes * len(nodes) * mixture.model.parameters.size <= 2 * MOST_CELLS, "its mixture is too large"
+    manners = len(STANDINGS) ** np.count_nonzero(mixture.manner_sds)
+    cells = len(nodes) * (classes * mixture.model.parameters.size + manners * items)
+    yield cells <= 2 * MOST_CELLS, "its mixture is too large"
     yield 0 <= mixture.share < 1 and set(mixture.set_aside) <= set(range(items)), damaged
     for weights, count in [
         (mixture.style_weights, len(mixture.styles)),
         (mixture.lapse_weights, len(mixture.lapses)),
     ]:
         yield weights.shape == (count,) and (weights >= 0).all() and abs(weights.sum() - 1) < 1e-3, damaged
+    yield all(0 <= sd <= WIDEST_MANNERS for sd in mixture.manner_sds), damaged
     for style in mixture.styles:
         leanings = [style.consistency, style.extremeness, style.agreement, style.coarseness, *style.facet]
         yield len(style.facet) in (0, items) and np.abs(leanings).max() <= STEEPEST, damaged

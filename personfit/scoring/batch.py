@@ -42,7 +42,7 @@ class Batch:
     def __init__(self, scorer: Scorer, answers: Codes, in_sample: bool = False, rough: bool = False) -> None:
         """`in_sample` says that these rows are among those that the references were learned from.
 
-        `rough` says that only their distribution matters, so that single precision will do.
+        `rough` says that only the statistics' distributions matter: they may come alone, in single precision.
         """
         self.scorer = scorer
         self.model = scorer.model

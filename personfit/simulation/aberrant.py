@@ -104,8 +104,8 @@ KINDS: dict[str, Kind] = {
     "reverse_blind": Kind(_wording_ignored),
     "fading": Kind(_random, _last),
     "acquiescent": Kind(_one_step_up),
-    # The mixture has no class for the rest.
     "slow_start": Kind(_random, _first),
+    # The mixture has no class for the rest.
     "zigzag": Kind(_zigzag, _stretch),
     "shifted": Kind(_one_line_off, _last),
     "copied": Kind(_someone_elses),

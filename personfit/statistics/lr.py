@@ -1,13 +1,13 @@
 """The likelihood ratio (Levine and Drasgow 1988) of the mixture's aberrant classes to its fitting one."""
 
-import numpy as np
-
 from personfit.scoring.batch import Batch, Fields
 from personfit.statistics.statistic import Statistic
 
 
 def lr(batch: Batch) -> Fields:
-    found = batch.scorer.detector.detect(batch.answers, np.float32 if batch.rough else np.float64)
+    if batch.rough:
+        return {"lr": batch.scorer.detector.rough_lr(batch.answers)}
+    found = batch.scorer.detector.detect(batch.answers)
     field = batch.scorer.instrument.field
     return {
         "lr": found.lr,

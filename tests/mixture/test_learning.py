@@ -3,12 +3,14 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import personfit
 from benchmarks.detection import honest
 from benchmarks.detection.measures import beyond, contaminated, flag_rates, screened, slope_error
 from benchmarks.detection.paper import knowing_the_truth
+from benchmarks.detection.real import auc
 from personfit.mixture import fit
 from personfit.mixture.behaviours import FINDINGS
 from personfit.screener import Screener
@@ -137,6 +139,18 @@ def test_having_no_symptoms_is_not_aberrant():
     assert result.summary.aberrant_share < 0.1
 
 
+def test_a_small_samples_robust_slopes_do_not_run_away():
+    rng, errors = np.random.default_rng(8), []
+    for _ in range(8):
+        truth = exam(30, rng)
+        summary = screened(
+            truth, contaminated(truth, 300, 0.05, 0.25, PAPER_KINDS, rng)[0], rng, **NO_NULL
+        ).summary
+        errors.append([slope_error(model, truth) for model in (summary.robust_model, summary.model)])
+    robust, standard = np.mean(errors, axis=0)
+    assert robust < 1.03 * standard
+
+
 def test_learning_can_be_cancelled(cheated):
     def cancel(stage, fraction):
         if stage == "learning the mixture":
@@ -155,3 +169,11 @@ def test_real_data_that_fits_imperfectly(shared, name, most):
     result = personfit.screen(shared / "data" / f"{name}.csv", spec | GLOBAL | {"diagnostics": False})
     assert result.summary.aberrant_share <= most
     assert result.respondents.flagged.mean() <= 0.15
+
+
+@pytest.mark.parametrize(("name", "least"), [("zorowitz2023", 0.75), ("schroeders2022_hexaco60", 0.63)])
+def test_real_labels(shared, name, least):
+    path = shared / "data" / "labelled" / f"{name}.csv"
+    spec = json.loads(path.with_suffix(".spec.json").read_text())
+    found = personfit.screen(path, spec | {"statistics": ["lr"], "diagnostics": False}).respondents
+    assert auc(-found.lr_p, pd.read_csv(path).iloc[:, -1].to_numpy() == 1) > least

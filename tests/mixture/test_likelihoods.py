@@ -12,6 +12,7 @@ from personfit.mixture.behaviours import Lapse, possible_lapses
 from personfit.mixture.classes import Block, lapse_classes, style_classes
 from personfit.mixture.detector import Detector
 from personfit.mixture.habits import SHORTEST_RUN, longest_run
+from personfit.mixture.manners import Manners
 from personfit.mixture.mixture import prior_mixture
 from personfit.mixture.styles import Style, usual_styles
 from personfit.mixture.weights import best_weights
@@ -19,7 +20,7 @@ from personfit.simulation.instruments import questionnaire, with_gaps
 
 
 def likelihoods(classes, truth, mixture, answers):
-    block = Block(answers, truth.instrument, mixture, np.float64)
+    block = Block(answers, truth.instrument, mixture, Manners.of(mixture, truth.instrument), np.float64)
     return np.exp([each.posterior(block).log_marginal for each in classes])
 
 
@@ -86,14 +87,27 @@ def test_the_weights_are_those_that_plain_em_creeps_to(seed):
     assert found == pytest.approx(weights, abs=2e-3)
 
 
+@pytest.mark.parametrize("manner_sds", [(0, 0), (1.2, 0.6)])
 @pytest.mark.parametrize("scales", [1, 2, 4])
-def test_a_row_gets_the_same_alone_and_in_company(scales):
+def test_a_row_gets_the_same_alone_and_in_company(scales, manner_sds):
     rng = np.random.default_rng(scales)
     truth = questionnaire(12, rng, scales=scales)
     answers = with_gaps(truth.fitting_answers(600, rng), rng.uniform(-0.3, 1, 600), rng)
-    detector = Detector(prior_mixture(truth.instrument, truth.model), truth.instrument)
+    detector = Detector(
+        prior_mixture(truth.instrument, truth.model).replace(manner_sds=manner_sds), truth.instrument
+    )
     together = detector.detect(answers)
     for row in range(8):
         alone = detector.detect(answers[[row]])
         assert alone.lr[0] == pytest.approx(together.lr[row], abs=1e-10)
         assert alone.traits[:, 0] == pytest.approx(together.traits[:, row], abs=1e-10)
+    assert detector.rough_lr(answers) == pytest.approx(together.lr, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("kind", "replaced"), [("giving_up", slice(12, 20)), ("warming_up", slice(8)), ("drifting", slice(6, 14))]
+)
+def test_a_stretch_lies_where_it_says(kind, replaced):
+    instrument = questionnaire(20, np.random.default_rng(2)).instrument
+    rates = 5 * Lapse(kind=kind, rate=0.4).transitions(instrument)[:, 0, 1]
+    assert np.flatnonzero(rates > 0.5).tolist() == list(range(20))[replaced]
