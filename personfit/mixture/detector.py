@@ -72,7 +72,7 @@ class Detector:
     def _lr(self, block: Block, aberrant: Floats) -> Floats:
         plain, *loose = _evaluate(self._plain_and_loose, block)[0]
         lr = _mixed(np.array([aberrant, *loose]), self._alternative_weights)[0] - plain
-        return np.where(block.extreme, lr.clip(max=0), lr)
+        return np.asarray(np.where(block.extreme, lr.clip(max=0), lr))
 
 
 def _evaluate(classes: Sequence[Class], block: Block) -> tuple[Floats, Floats]:
