@@ -125,4 +125,4 @@ def against_saved_models(statistics):
 
 if __name__ == "__main__":
     for table in (within_samples, against_saved_models):
-        print_table(list(table(sys.argv[1:] or ["zh", "lz_star", "ht"])))
+        print_table(list(table(sys.argv[1:] or ["zh", "lz_star", "ht", "lr"])))

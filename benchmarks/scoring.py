@@ -28,6 +28,7 @@ WORKLOADS = [
     Workload(2000, 12, graded=True, scales=2),
     Workload(2000, 60),
     Workload(2000, 25, graded=True, scales=5),
+    Workload(2000, 25, graded=True, scales=5, styles=True),
 ]
 CONNECTIONS = (1, 8, 32)
 

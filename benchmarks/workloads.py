@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.detection.measures import draw_with_styles
 from personfit.simulation.instruments import exam, questionnaire
 
 LEAN = {"statistics": ["zh"], "cutoffs": {"zh": [-2, 2]}, "diagnostics": False}
@@ -19,10 +20,12 @@ class Workload:
     items: int
     graded: bool = False
     scales: int = 1
+    styles: bool = False
 
     def __str__(self):
         scales = f", {self.scales} scales" if self.scales > 1 else ""
-        return f"{self.respondents:,} x {self.items}, {'GRM' if self.graded else '2PL'}{scales}"
+        styles = ", response styles" if self.styles else ""
+        return f"{self.respondents:,} x {self.items}, {'GRM' if self.graded else '2PL'}{scales}{styles}"
 
     def draw(self, rng):
         """The true instrument and model, and answers that fit them."""
@@ -30,6 +33,8 @@ class Workload:
             truth = questionnaire(self.items, rng, scales=self.scales, reversed_share=0)
         else:
             truth = exam(self.items, rng)
+        if self.styles:
+            return truth, draw_with_styles(truth, self.respondents, rng)[1]
         return truth, truth.fitting_answers(self.respondents, rng)
 
 
