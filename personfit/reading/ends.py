@@ -19,6 +19,14 @@ FEWEST_ITEMS, MOST_ITEMS, MOST_ROWS = 4, 30, 5000
 FEWEST_PEOPLE = 20
 SUSPECT, LIKELY, CERTAIN = 1.5, 3, 5
 """In standard errors."""
+UNUSUAL = 3.5
+"""In standard errors too. Above LIKELY, because every category is tested."""
+MOST_PER_RATING = 1 / 3
+"""A code given more often than this, for each rating, is taken for part of the scale."""
+LEAST_STANDING = 0.3
+"""How far out those who choose the category beside the code must stand, in standard deviations."""
+TIMES_APART, TIMES_COUNTED = 4, 2
+"""And how many times further than those who give the code, with it set apart or counted as the end."""
 
 
 def false_ends(items: Sequence[NDArray[Any]], seen: Collection[int]) -> list[int]:
@@ -74,15 +82,15 @@ class _End:
         return self._can_tell(FEWEST_PEOPLE / 4) and self._standing(self.rated).shortfall > SUSPECT
 
     def is_false(self) -> bool:
-        if not self._can_tell(FEWEST_PEOPLE) or self.gives.sum() > self.rated.sum() / 3:
+        if not self._can_tell(FEWEST_PEOPLE) or self.gives.sum() > MOST_PER_RATING * self.rated.sum():
             return False
         apart, counted = self._standing(self.rated), self._standing(self.rated | self.gives)
         return (
             apart.shortfall > CERTAIN
-            and apart.others > max(0.3, 4 * abs(apart.theirs))
+            and apart.others > max(LEAST_STANDING, TIMES_APART * abs(apart.theirs))
             # Even when the code is counted as the end in their other answers.
             and counted.shortfall > LIKELY
-            and counted.others > 2 * counted.theirs
+            and counted.others > TIMES_COUNTED * counted.theirs
             and all(self._is_chosen_as_usual(category) for category in self.scale)
         )
 
@@ -96,7 +104,7 @@ class _End:
     def _is_chosen_as_usual(self, category: int) -> bool:
         chosen = self.codes == category
         shares = (chosen.sum(axis=0) - chosen) / (self.rated.sum(axis=0) - self.rated)
-        return abs(self._contrast(shares, self.rated).shortfall) < LIKELY + 0.5
+        return abs(self._contrast(shares, self.rated).shortfall) < UNUSUAL
 
     def _contrast(self, values: Floats, others: Bools) -> _Contrast:
         weights = self.weights / self.weights.sum()
