@@ -1,81 +1,45 @@
-"""What a label such as "Median" promises of a row, and whether a cell keeps that promise."""
+"""The summaries of a column, such as its median, and whether a cell is one of them."""
 
 import re
 from collections import Counter
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from personfit.reading.cells import is_blank, meaning
-
-_WORDS = {
-    "total": r"totals?|totale|totaal|sum|summe|somme|suma|soma|som|gesamt|overall|итого|合计|合計",
-    "count": r"n|count|valid|responses|answered|anzahl",
-    "mean": r"m|mean|average|avg|mittelwert|mw|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde|平均",
-    "median": r"median|mdn|med|médiane|mediana|mediaan|50%",
-    "mode": r"mode|modus|modalwert|moda",
-    "minimum": r"min|minimum|m[ií]nimo|lowest",
-    "maximum": r"max|maximum|m[aá]ximo|massimo|highest",
-    "standard deviation": r"sd|std|st[. ]*d?[. ]*dev|(?:standard|std)[. ]*deviation",
-    "variance": r"var|variance",
-    "range": r"range",
-    "count of gaps": r"missing|blanks?",
-    "quartile": r"25%|75%",
-}
-_BEFORE = r"^[\s*_(-]*(?:(?:grand|sub|overall|column|item|sample|group|valid|total|n)[\s_-]+|sub)?"
-_AFTER = r"(?:[\s_]+(?:score|value|answer|response)s?)?(?:\s*\([^()]{0,30}\))?[\s*_.:=)-]*$"
-ANY_LABEL = f"(?i){_BEFORE}(?:{'|'.join(_WORDS.values())}){_AFTER}"
-"""In a syntax that Arrow's engine reads too."""
-_LABELS = {kind: re.compile(f"(?i){_BEFORE}(?:{words}){_AFTER}") for kind, words in _WORDS.items()}
-COMMON_KINDS = ("total", "mean", "median", "mode", "minimum", "maximum")
+from personfit.reading.table import Cells, distinct
 
 
-def kind_of(label: str) -> str | None:
-    return next((kind for kind, sign in _LABELS.items() if len(label) < 80 and sign.match(label)), None)
-
-
-def could_be_name(label: str) -> bool:
-    """Max, Min, Sum and Massimo are people too, and SD is someone's initials."""
-    word = label.strip().lower()
-    return word.isalpha() and (len(word) <= 3 or word in ("massimo", "maximo", "máximo"))
-
-
+@dataclass
 class Tally:
     """The cells of one column."""
 
-    def __init__(self, cells: Counter[str], missing: frozenset[int | float | str]) -> None:
-        self.rows, self.missing = cells.total(), missing
-        self.values: Counter[int | float | str] = Counter()
-        for cell, count in cells.items():
-            if not is_blank(cell):
-                self.values[meaning(cell)] += count
+    missing: frozenset[int | float | str]
+    rows: int = 0
+    values: Counter[int | float | str] = field(default_factory=Counter)
 
-    @cached_property
-    def _summaries(self) -> list[dict[str, list[float | str]]]:
-        """A spreadsheet takes the missing codes for numbers, and a statistics package does not."""
-        answers = Counter({value: n for value, n in self.values.items() if value not in self.missing})
-        return [_summaries(self.values, self.rows), _summaries(answers, self.rows)]
+    def add(self, cells: Cells) -> None:
+        texts, which = distinct(cells)
+        self.rows += len(which)
+        for text, count in zip(texts, np.bincount(which, minlength=len(texts)).tolist(), strict=True):
+            if not is_blank(text):
+                self.values[meaning(text)] += count
+
+    def without(self, cells: list[str]) -> "Tally":
+        return Tally(self.missing, self.rows - len(cells), self.values - Counter(map(meaning, cells)))
 
     def has(self, kind: str, cell: str) -> bool:
         """Whether the cell is that summary of the column, to as many decimals as it shows."""
-        value, expected = meaning(cell), [each for found in self._summaries for each in found.get(kind, [])]
-        if isinstance(value, str):
+        # A spreadsheet takes the missing codes for numbers, and a statistics package does not.
+        answers = Counter({value: n for value, n in self.values.items() if value not in self.missing})
+        expected = [each for of in (self.values, answers) for each in _summaries(of, self.rows).get(kind, [])]
+        if isinstance(value := meaning(cell), str):
             return value in expected
+        gaps = [value - each for each in expected if not isinstance(each, str)]
+        if kind in ("minimum", "maximum"):  # Or the scale's own bound, which nobody need have reached.
+            return any(gap <= 0 if kind == "minimum" else gap >= 0 for gap in gaps)
         decimals = len(shown[1]) if (shown := re.search(r"[.,](\d+)", cell)) else 0
-        return any(abs(value - e) <= 0.5 / 10**decimals + 1e-6 for e in expected if not isinstance(e, str))
-
-    def is_past(self, kind: str, cell: str) -> bool:
-        """Whether the cell is at or beyond that end of the column, as the scale's own bound would be."""
-        value, ends = meaning(cell), self._summaries[-1].get(kind)
-        if kind not in ("minimum", "maximum") or isinstance(value, str) or not ends:
-            return False
-        return value <= float(ends[0]) if kind == "minimum" else value >= float(ends[0])
-
-    def could_be_answer(self, cell: str) -> bool:
-        value, numbers = meaning(cell), [each for each in self.values if not isinstance(each, str)]
-        if isinstance(value, int) and numbers:
-            return min(numbers) <= value <= max(numbers)
-        return value in self.values
+        return any(abs(gap) <= 0.5 / 10**decimals + 1e-6 for gap in gaps)
 
 
 def _summaries(values: Counter[int | float | str], rows: int) -> dict[str, list[float | str]]:

@@ -13,9 +13,9 @@ SPEC = {"id": "id", "items": ITEMS}
 SUMMARIES = {
     "Median": lambda frame: frame.median().round().astype(int),
     "MODE": lambda frame: frame.mode().iloc[0],
-    "Min": pd.DataFrame.min,
-    "max.": pd.DataFrame.max,
-    "Max": pd.DataFrame.max,
+    "Minimum": pd.DataFrame.min,
+    "Max score": pd.DataFrame.max,
+    "SD": lambda frame: frame.std().round(2),
     "Grand Total": pd.DataFrame.sum,
     "N": pd.DataFrame.count,
     "Mean score:": lambda frame: frame.mean().round(2),
@@ -24,10 +24,12 @@ SUMMARIES = {
     "Summe": pd.DataFrame.sum,
     "N missing": lambda frame: frame.isna().sum(),
 }
+BOUNDS = {"Min": pd.DataFrame.min, "Max": pd.DataFrame.max}
+ZEROS, VARIED, BLANK = [0] * 6, [1, 0, 2, 1, 0, 0], [""] * 6
 
 
 def summary(label, answers, like=None):
-    return [label, *SUMMARIES[like or label](pd.DataFrame(answers))]
+    return [label, *(SUMMARIES | BOUNDS)[like or label](pd.DataFrame(answers))]
 
 
 def named(rows):
@@ -74,7 +76,7 @@ def test_gaps_and_missing_codes_may_count_or_not(desk, answers):
     rows = desk.table(answers)
     gapped = np.where(answers == 9, np.nan, answers)
     for source in (answers, gapped):
-        foot = [summary(label, source) for label in ("N", "Max", "Summe")]
+        foot = [summary(label, source) for label in ("N", "Max score", "Summe")]
         assert len(desk.read([*rows, *foot], **SPEC, missing=[9]).answers) == 200
 
 
@@ -86,7 +88,7 @@ def test_a_file_of_many_batches_and_a_saved_model(desk):
     assert np.array_equal(read.answers, answers)
 
 
-@pytest.mark.parametrize("name", ["Max", "Min", "N", "SD", "Sum", "Maxine", ""])
+@pytest.mark.parametrize("name", ["Max", "Min", "N", "SD", "Sum", "Maxine", "Suma", "Soma", ""])
 @pytest.mark.parametrize("row", [1, 100, 200])
 @pytest.mark.parametrize("ids", [named, list])
 def test_a_respondent_of_that_name_is_kept(desk, answers, name, row, ids):
@@ -105,8 +107,9 @@ def test_max_counts_in_the_total_below_him(desk, answers):
     assert np.array_equal(desk.read([*rows, summary("Summe", answers)], **SPEC).answers, answers)
 
 
-def test_among_names_a_lone_min_is_in_doubt(desk, answers):
-    rows = named(desk.table(answers))
+@pytest.mark.parametrize("ids", [named, list])
+def test_a_lone_min_is_in_doubt(desk, answers, ids):
+    rows = ids(desk.table(answers))
     least, most, total = (summary(label, answers) for label in ("Min", "Max", "Summe"))
     for foot in ([least], [least, total]):
         refusal = desk.refusal([*rows, *foot], **SPEC)
@@ -119,6 +122,8 @@ def test_among_names_a_lone_min_is_in_doubt(desk, answers):
 def test_a_few_respondents_are_never_a_summary(desk, answers):
     columns = desk.read(desk.table(answers), **SPEC).columns
     rows = [["id", *ITEMS], ["Min", *[0] * 6], ["Max", *[4] * 6]]
+    assert len(desk.read(rows, id="id", columns=columns).answers) == 2
+    rows[1][0] = "Ann"
     assert len(desk.read(rows, id="id", columns=columns).answers) == 2
 
 
@@ -134,8 +139,6 @@ def test_a_category_is_no_label(desk, answers):
     [
         ("Median", "Max", 201, "does not hold the median"),
         ("Median", "Median", 101, "stands among the respondents"),
-        ("", "Median", 201, "could be a respondent"),
-        ("Keskiluku", "Median", 1, "could be a respondent"),
     ],
 )
 def test_a_doubtful_row_is_refused_by_its_cause(desk, answers, label, like, row, cause):
@@ -146,11 +149,60 @@ def test_a_doubtful_row_is_refused_by_its_cause(desk, answers, label, like, row,
     assert cause in detail
 
 
-def test_an_unknown_summary_does_not_slip_in_with_known_ones(desk, answers):
-    rows = [*desk.table(answers), ["IQR", 2, 1, 2, 2, 1, 2], summary("Summe", answers)]
-    assert "Row 201 ('IQR')" in desk.refusal(rows, **SPEC).detail
+def test_an_unknown_summary_beyond_a_known_one_is_refused(desk, answers):
+    rows = [*desk.table(answers), summary("Median", answers), ["IQR", 2, 1, 2, 2, 1, 2]]
+    assert "Row 201 ('Median')" in desk.refusal(rows, **SPEC).detail
 
 
 def test_the_bound_of_the_scale_is_no_respondent(desk, answers):
     answers[:, 0] = np.minimum(answers[:, 0], 3)
     assert desk.refusal([*desk.table(answers), ["Max", *[4] * 6]], **SPEC).code == "summary_row"
+
+
+@pytest.fixture
+def symptoms(desk):
+    """As on a symptom scale, 0 is the minimum, the mode and the median of every item."""
+    return desk.table(np.maximum(desk.ratings(categories=7) - 3, 0))
+
+
+def assert_all_kept(desk, rows, **spec):
+    read = desk.read(rows, **spec)
+    assert len(read.answers) == len(rows) - 1
+    assert "summary_rows" not in desk.notes(read)
+
+
+def with_first_column(rows):
+    return [["age", *rows[0]], *([20 + i % 50, *row] for i, row in enumerate(rows[1:]))]
+
+
+@pytest.mark.parametrize("word", ["missing", "blank", "75%", "Minimum", "Median", "average", "valid"])
+@pytest.mark.parametrize("cells", [ZEROS, VARIED, BLANK])
+def test_a_row_with_its_own_id_is_a_respondent(desk, symptoms, word, cells):
+    assert_all_kept(desk, [*with_first_column(symptoms), [word, "p200", *cells]], **SPEC)
+
+
+@pytest.mark.parametrize("own_id", ["", 99.5])
+def test_a_label_beside_an_id_that_is_none(desk, answers, own_id):
+    header, *rows = desk.table(answers)
+    rows = [["name", *header], *([row[0], i, *row[1:]] for i, row in enumerate(rows))]
+    rows.append(["Median", own_id, *summary("Median", answers)[1:]])
+    assert np.array_equal(desk.read(rows, **SPEC).answers, answers)
+
+
+@pytest.mark.parametrize("word", ["average", "valid", "Minimum"])
+def test_a_row_with_no_answers_summarises_nothing(desk, symptoms, word):
+    assert_all_kept(desk, [*symptoms, [word, *BLANK]], **SPEC)
+    assert_all_kept(desk, [*with_first_column(symptoms), [word, "", *BLANK]], **SPEC)
+
+
+@pytest.mark.parametrize("name", ["", "anon", "test", "missing", "blank", "Suma", "Soma", "M (1)"])
+@pytest.mark.parametrize("row", [1, 100, 201])
+@pytest.mark.parametrize("cells", [ZEROS, VARIED])
+def test_an_odd_id_is_a_respondent_whatever_the_answers(desk, symptoms, name, row, cells):
+    symptoms.insert(row, [name, *cells])
+    assert_all_kept(desk, symptoms, **SPEC)
+
+
+def test_ids_with_a_number_in_brackets(desk, symptoms):
+    rows = [symptoms[0], *([f"M ({i})", *row[1:]] for i, row in enumerate(symptoms[1:]))]
+    assert_all_kept(desk, rows, **SPEC)

@@ -4,16 +4,15 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from personfit.reading.aggregates import could_be_name, kind_of
 from personfit.reading.cells import NON_ANSWER, Rule, Unreadable, is_blank, meanings, number
 from personfit.reading.ranges import stray_codes
-from personfit.reading.table import Cells, Field, Table, distinct, pruned
+from personfit.reading.summary_labels import between, labelled_rows
+from personfit.reading.table import Cells, Field, Table, distinct, pruned, texts
 
 Kind = Literal["codes", "labels", "number", "text", "empty"]
 SAMPLE_CELLS, SAMPLE_ROWS = 400_000, 10_000
@@ -138,7 +137,10 @@ def sample(table: Table) -> tuple[list[Profile], bool]:
     rows = min(SAMPLE_ROWS, max(200, SAMPLE_CELLS // len(table.fields)))
     batches, whole = table.peek(rows)
     columns = [_first([batch[at] for batch in batches], rows) for at in range(len(table.fields))]
-    respondents = _between_summaries(*columns[0])
+    # Totals and means would be proposed as missing codes. Whether they are summaries is for the reader.
+    firsts = texts([columns[0][0][index] for index in columns[0][1]])
+    inner = between(labelled_rows(firsts, may_recur=False), len(firsts))
+    respondents = slice(inner.start, inner.stop)
     profiles = []
     for at, (field, (values, which)) in enumerate(zip(table.fields, columns, strict=True)):
         if len(which[respondents]) < len(which):
@@ -148,18 +150,6 @@ def sample(table: Table) -> tuple[list[Profile], bool]:
         profile.left_out = field.not_an_item or _named_otherwise(field)
         profiles.append(profile)
     return profiles, whole and table.has_all_fields
-
-
-def _between_summaries(labels: list[str], which: NDArray[Any]) -> slice:
-    """Totals and means would be proposed as missing codes. Whether they are summaries is for the reader."""
-    counts = np.bincount(which)
-
-    def summaries(indices: NDArray[Any]) -> int:
-        run = [labels[at] for at in takewhile(lambda at: counts[at] == 1 and kind_of(labels[at]), indices)]
-        is_person = len(run) == 1 and could_be_name(run[0]) and kind_of(run[0]) in ("minimum", "maximum")
-        return len(run) if not is_person and len(run) < len(which) / 2 else 0
-
-    return slice(summaries(which), len(which) - summaries(which[::-1]))
 
 
 def _first(pieces: list[Cells], rows: int) -> tuple[list[str], NDArray[Any]]:
