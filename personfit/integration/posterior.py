@@ -28,7 +28,7 @@ class Posterior:
         """Into that many even runs of rows."""
         rows = len(self.log_marginal) // count
         runs = (slice(start, start + rows) for start in range(0, rows * count, rows))
-        return [Posterior(*(part[..., run] for part in vars(self).values())) for run in runs]
+        return [Posterior(**{name: part[..., run] for name, part in vars(self).items()}) for run in runs]
 
     @property
     def sds(self) -> Floats:

@@ -102,7 +102,7 @@ FINDINGS = {
     "spuriously_high": "Some of these answers score higher than the rest would suggest",
     "spuriously_low": "Some of these answers score lower than the rest would suggest",
     "midpoint": "These answers keep to the middle of the scale more than most people's do",
-    "extreme": "These answers keep to the ends of the scale more than most people's do",
+    "extreme": "These answers use the ends of the scale more than is usual for their total",
     "reverse_blind": "Reverse-worded items are answered as if they were worded like the others",
     "acquiescent": "These answers lean towards the high end of the scale, however an item is worded",
     "fading": "The later answers seem unrelated to the earlier ones",
@@ -128,22 +128,23 @@ class Way:
     around: float | None = None
     """Where all the answers of one stretch are replaced: its place, from 0 (the first item) to 1."""
     mannered: bool = True
-    """False for what is itself a way of using the scale, and so a rival to the respondent's own manner."""
+    """False for what sets the use of the scale itself, and so is a rival to the respondent's own manner."""
 
 
 WAYS = {
-    "any_answer": Way("random", (0.2, 0.45, 0.9), _any, usual=4),
+    "any_answer": Way("random", (0.2, 0.45), _any, usual=2.7),
+    "blind_answer": Way("random", (0.9,), _any, usual=1.3, mannered=False),
     "safe_answer": Way("random", (0.25, 0.55, 0.9), _near_middle, _no_middling_trait, usual=3),
     "highest": Way("spuriously_high", (0.22, 0.35, 0.5), _highest, side=-1),
     "lowest": Way("spuriously_low", (0.22, 0.35, 0.5), _lowest, side=1),
-    "middle": Way("midpoint", (0.4, 0.85), _middle, _rated, mannered=False),
+    "middle": Way("midpoint", (0.4, 0.85), _middle, _rated, usual=2, mannered=False),
     "nearer_end": Way("extreme", (0.5, 0.9), _nearer_end, _rated, mannered=False),
     "wording_ignored": Way("reverse_blind", (0.5, 0.95), _wording_ignored, _worded_both_ways),
     "agreeing": Way("acquiescent", (0.6,), _one_step_up, _worded_both_ways),
     "giving_up": Way("fading", (0.25, 0.45, 0.65), _any, around=1),
     "warming_up": Way("random", (0.25, 0.45), _any, _long, usual=0.5, around=0),
     "drifting": Way("random", (0.4,), _any, _long, usual=0.5, around=0.5),
-    "habit": Way("straight_line", (0.6, 1.0), None, _either, mannered=False),
+    "habit": Way("straight_line", (0.6, 0.92, 1.0), None, _either, usual=3, mannered=False),
 }
 
 

@@ -51,7 +51,7 @@ class Fit:
 def fit_mixture(
     sample: Codes, instrument: Instrument, start: Mixture, priors: ItemPriors, on_step: Callable[[], None]
 ) -> Fit:
-    """`start` holds the plain style, and then the others in opposite pairs."""
+    """`start` holds the plain style, and then the others in opposite pairs. Its weights are not used."""
     row_blocks = blocks(len(sample))
     manners = Manners.of(start, instrument)
     answers = [Block(sample[rows], instrument, start, manners, np.float32) for rows in row_blocks]

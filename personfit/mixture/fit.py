@@ -118,7 +118,10 @@ def _in_use(fit: Fit) -> Mixture:
     """Without the lapses that nobody shows. A fitting class that explains more will not need them either."""
     mixture = fit.mixture
     shown = mixture.lapse_weights >= min(NOBODY / max(fit.lapsers, NOBODY), mixture.lapse_weights.max())
-    return mixture.replace(lapses=list(compress(mixture.lapses, shown)))
+    weights = mixture.lapse_weights[shown]
+    return mixture.replace(
+        lapses=list(compress(mixture.lapses, shown)), lapse_weights=weights / weights.sum()
+    )
 
 
 def _with_manners(mixture: Mixture) -> Mixture | None:

@@ -14,7 +14,7 @@ import numpy as np
 from personfit.arrays import MISSING, Bools, Codes, Floats, Ints
 from personfit.instrument import Instrument
 from personfit.integration.indicators import Indicators
-from personfit.integration.posterior import exponentiate, integrate
+from personfit.integration.posterior import exponentiate
 from personfit.mixture.mixture import Mixture
 from personfit.mixture.styles import Style
 from personfit.parallel import blocks
@@ -52,9 +52,8 @@ class Manners:
         """The likeliest of each respondent's, from [item, row] categories."""
         model, given = self._model, by_item != MISSING
         sums = indicators.sums(self._log_p)
-        # In double precision, since a manner can make much of a node that the plain posterior rules out.
-        posterior = integrate(sums.astype(float), self._nodes, model.correlations, sweeps=1)
-        log_weights = np.log(posterior.weights).astype(sums.dtype)
+        # The scales are taken one by one here: their correlations say next to nothing about a manner.
+        log_weights = sums - (self._nodes[:, None] ** 2 / 2).astype(sums.dtype)
         gains = self._log_prior[:, None] + indicators.sums(self._leanings).sum(axis=0)
         by_scale = (given[own] for own in model.members)
         scores = gains + sum(map(_log_mean_scaling, log_weights, self._log_totals, by_scale))

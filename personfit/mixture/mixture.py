@@ -24,7 +24,8 @@ class Mixture(Record):
     model: Model
     """Of honest answers, before any style. It may be of a freer family than the user's."""
     overall: Model
-    """Of the fitting respondents as a whole: the robust calibration, once there is one."""
+    """Of the fitting respondents as a whole, which `lr` and manners are measured against: the robust
+    calibration, and a first fit until there is one."""
     nodes: Floats
     styles: list[Style]
     """Together they are the fitting class. The first is the plain one."""

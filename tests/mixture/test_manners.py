@@ -5,7 +5,14 @@ from itertools import product
 import numpy as np
 import pytest
 
-from benchmarks.detection.measures import beyond, contaminated, draw_with_styles, flag_rates, screened
+from benchmarks.detection.measures import (
+    beyond,
+    contaminated,
+    draw_with_styles,
+    flag_rates,
+    screened,
+    slope_error,
+)
 from personfit.errors import Refusal
 from personfit.mixture.classes import Block, style_classes
 from personfit.mixture.manners import REACH, STANDINGS, Manners
@@ -82,6 +89,15 @@ def test_honest_people_with_manners_are_flagged_at_alpha():
     assert 0.035 < lr < 0.065 < lz_star
 
 
+def test_a_long_scale_does_not_turn_manners_into_lapses():
+    rng = np.random.default_rng(3)
+    truth = questionnaire(150, rng, categories=7)
+    keys = {"statistics": ["lr"], "cutoffs": {"lr": [None, 2]}}
+    summary = screened(truth, draw_with_styles(truth, 300, rng)[1], rng, **keys).summary
+    assert summary.aberrant_share < 0.1
+    assert slope_error(summary.robust_model, truth) < slope_error(summary.model, truth)
+
+
 @pytest.fixture(scope="module")
 def styled():
     rng = np.random.default_rng(2)
@@ -96,6 +112,15 @@ def test_response_styles_do_not_hide_the_careless(styled):
     _, fitting, result = styled
     lr, lz_star = (beyond(-result.respondents[p], fitting)[~fitting].mean() for p in ("lr_p", "lz_star_p"))
     assert lr > lz_star + 0.05
+
+
+def test_no_manner_excuses_blatant_answers(styled):
+    rng = np.random.default_rng(4)
+    rows = [np.full(30, 2), np.full(30, 3), 4 * rng.integers(2, size=30), *rng.integers(5, size=(40, 30))]
+    found = styled[2].screener.judge(np.array(rows, np.int8))
+    assert found["flagged"][:3].all()
+    assert found["flagged"][3:].mean() > 0.9
+    assert np.mean(found["behaviour"][3:] == "random") > 0.7
 
 
 def test_a_saved_model_keeps_the_manners(styled):
