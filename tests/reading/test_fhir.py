@@ -95,7 +95,7 @@ def scored(parsed, columns, **more):
     ("content", "form"),
     [
         (LINES, json.dumps(FORM, indent=1)),
-        (gzip.compress(LINES.encode()), json.dumps(FORM)),
+        (gzip.compress(LINES.encode(), mtime=0), json.dumps(FORM)),
         (json.dumps(RESPONSES), json.dumps(FORM)),
         (json.dumps(bundle(*RESPONSES, FORM, {"resourceType": "Patient"}), indent=1), None),
         (json.dumps([{**each, "contained": [FORM], "questionnaire": "#mood"} for each in RESPONSES]), None),

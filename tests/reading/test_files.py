@@ -96,7 +96,7 @@ def test_empty_rows_among_items_alone_are_respondents(desk):
         (CLEAN + "e,1", "uneven_row", "Row 5"),
         (CLEAN + 'e,1,2,"3', "unclosed_quote", "Row 5"),
         ('id,q1,q2,qé,note\na,1,2,3,"x\nb,1,2,3,"y\nc,1,2,3,z\n', "unclosed_quote", "Row 1"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged_file", "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged_file", "cut short"),
         (zipped(a=CLEAN, b=CLEAN), "unsupported_format", "archive"),
         (CLEAN.replace("q2", "q1"), "ambiguous_column", "'q1 (column 2)', 'q1 (column 3)'"),
         (CLEAN.replace("q1,q2", "Q1,Q 1"), "ambiguous_column", "'Q1', 'Q 1'"),
