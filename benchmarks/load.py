@@ -4,6 +4,7 @@ Both ways of running are measured. The scaled-out one keeps its files on S3, and
 """
 
 import http.client
+import io
 import random
 import sys
 import tempfile
@@ -53,13 +54,14 @@ def poll(service, job_ids, pause, over):
 
 def beside_a_long_job(service, large, pause):
     """From the start of its upload, clients poll it and a finished job, and one sends small screenings."""
-    small = upload_of(SMALL)
+    small, (csv, spec) = upload_of(SMALL), large
     job_ids, over, screenings = [service.screen(*small)["id"]], threading.Event(), []
     with ThreadPoolExecutor(CLIENTS) as clients:
         polls = [clients.submit(poll, service, job_ids, pause, over) for _ in range(CLIENTS)]
         try:
             start = time.perf_counter()
-            job = service.submit(*large).raise_for_status().json()
+            # Streamed: copying it in one piece would hold the GIL, and so stall this process's own polls.
+            job = service.submit(io.BytesIO(csv), spec).raise_for_status().json()
             job_ids.append(job["id"])
             while job["status"] in ("queued", "running"):
                 screenings.append(median_seconds(lambda: service.screen(*small), 1))
